@@ -1,7 +1,7 @@
 """Measures, in one run, a card's ceilings, our pipelines and stages, and the same work in their peers.
 
-It needs OpenCV, scikit-image and PyYAML, and for the part `gpu` PyTorch. A peer that is missing or disagrees is
-reported and not timed.
+It needs OpenCV, scikit-image and PyYAML, and for the part `gpu` PyTorch. A peer that is missing, fails or
+disagrees is reported and not timed.
 """
 
 import argparse
@@ -16,13 +16,14 @@ import on_host
 from chart import as_svg
 from ours import Ours
 from table import PEERS, as_markdown, fastest_peer
-from workloads import PIPELINES, STENCIL_CHAINS
+from workloads import PIPELINES, STENCIL_CHAINS, is_chosen
 
 PARTS = ["gpu", "load", "start-up", "cpu"]
 
 
-def measure(ours: Ours, parts: list[str], only: str, peers: list[str]) -> dict[str, Any]:
-    figures = ours.machine()
+def measure(figures: dict[str, Any], ours: Ours, parts: list[str], only: list[str], peers: list[str]) -> None:
+    """Adds to the figures as it goes, so that a failure does not lose what came before it."""
+    figures |= ours.machine()
     if "fallback" in figures and parts != ["cpu"]:
         print(f"Only the CPU is measured: {figures['fallback']}", file=sys.stderr)
         parts = [part for part in parts if part == "cpu"]
@@ -31,14 +32,13 @@ def measure(ours: Ours, parts: list[str], only: str, peers: list[str]) -> dict[s
     elif "gpu" in parts:
         import on_gpu
 
-        figures |= on_gpu.measure(ours, only, peers)
+        on_gpu.measure(figures, ours, only, peers)
     if "load" in parts:
-        figures["load"] = [on_host.measure_load(ours, name) for name in STENCIL_CHAINS if only in name]
+        figures["load"] = [on_host.measure_load(ours, name) for name in STENCIL_CHAINS if is_chosen(name, only)]
     if "start-up" in parts:
         figures["start_up"] = on_host.measure_start_up(ours, only)
     if "cpu" in parts:
         figures["cpu"] = on_host.measure_cpu(ours, only)
-    return figures
 
 
 def main() -> None:
@@ -49,21 +49,24 @@ def main() -> None:
     parser.add_argument("--figures", type=Path, help="measure nothing, and show these figures of an earlier run")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--peers", nargs="*", choices=list(PEERS), default=list(PEERS))
-    parser.add_argument("--only", default="", help="just the workloads with this in their name")
+    parser.add_argument("--only", nargs="+", default=[], help="just the workloads with one of these in their name")
     options = parser.parse_args()
-    if options.figures:
-        figures = json.loads(options.figures.read_text())
-    else:
-        with tempfile.TemporaryDirectory() as folder:
-            ours = Ours(options.binary.resolve(), Path(folder))
-            figures = measure(ours, options.parts, options.only, options.peers)
-    if options.json:
-        options.json.write_text(json.dumps(figures, indent=1) + "\n")
+    figures = json.loads(options.figures.read_text()) if options.figures else {}
+    try:
+        if not options.figures:
+            with tempfile.TemporaryDirectory() as folder:
+                ours = Ours(options.binary.resolve(), Path(folder))
+                measure(figures, ours, options.parts, options.only, options.peers)
+    finally:
+        if options.json:
+            options.json.write_text(json.dumps(figures, indent=1) + "\n")
     print(as_markdown(figures))
     if options.chart and not any(fastest_peer(row) for row in figures.get("resident", [])):
         sys.exit("There is no chart: it needs the part 'gpu', and a peer")
     if options.chart:
         options.chart.write_text(as_svg(figures))
+    if figures.get("failed"):
+        sys.exit(f"pipeline-run failed on: {'; '.join(figures['failed'])}")
 
 
 main()

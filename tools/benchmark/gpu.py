@@ -1,10 +1,17 @@
 """Times work on the GPU, and measures the card's ceilings."""
 
+import math
 import statistics
 import time
 from collections.abc import Callable
+from typing import Any
 
 import torch
+
+Work = Callable[[], torch.Tensor]  # It returns its result.
+Forms = dict[str, Work]  # Ways to do the same work, by name.
+
+BATCH_US = 20_000
 
 
 def replay_time(work: Callable[[], object]) -> float:
@@ -14,7 +21,12 @@ def replay_time(work: Callable[[], object]) -> float:
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         work()
-    return repeat_time(graph.replay, repeats=100)
+    return call_time(graph.replay)
+
+
+def call_time(work: Callable[[], object]) -> float:
+    """Microseconds for each call, back to back. Slow work needs fewer repeats to hide the wait at a batch's end."""
+    return repeat_time(work, repeats=min(100, math.ceil(BATCH_US / repeat_time(work, repeats=1))))
 
 
 def repeat_time(work: Callable[[], object], repeats: int) -> float:
@@ -40,6 +52,18 @@ def device_copy_rate() -> float:
 def empty_graph_time() -> float:
     one = torch.zeros(1, device="cuda")
     return replay_time(lambda: one.add_(1))
+
+
+def ceilings() -> dict[str, Any]:
+    return {
+        "device": torch.cuda.get_device_name(),
+        "copy_gb_per_s": device_copy_rate(),
+        "empty_graph_us": empty_graph_time(),
+    }
+
+
+def architecture() -> str:
+    return "sm_{}{}".format(*torch.cuda.get_device_capability())
 
 
 def pinned_copy_times(bytes_up: int, bytes_down: int) -> dict[str, float]:

@@ -1,9 +1,9 @@
 """The pipelines in torch.compile. Stencils are sums of shifted slices, which it fuses; it cannot fuse a conv2d."""
 
-from collections.abc import Callable
 from typing import Any
 
 import torch
+from gpu import Forms
 from torch import Tensor
 from torch.nn import functional
 from workloads import Workload
@@ -38,9 +38,9 @@ def detector(frame: Tensor, _stages: Any) -> tuple[Tensor, ...]:
     return (functional.pad(small, [0, 0, 140, 140], value=114) / 255,)
 
 
-def build(workload: Workload, frame: Tensor) -> Callable[[], Tensor] | None:
+def build(workload: Workload, inputs: list[Tensor]) -> Forms:
     function = {"conv_relu": conv_relu, "edges": edges, "detector": detector}.get(workload.name)
     if function is None:
-        return None
+        return {}
     compiled = torch.compile(function, dynamic=False)
-    return lambda: compiled(frame, workload.stages)[0]
+    return {"compiled": lambda: compiled(inputs[0], workload.stages)[0]}

@@ -1,40 +1,26 @@
 """The parts that need PyTorch: the card's ceilings, and our kernels and transfers beside their peers."""
 
+import subprocess
 import sys
+from contextlib import closing
 from typing import Any
 
-import cudnn
 import gpu
-import inductor
-import npp
+import peers
 import pitch
-import torch
-from agreement import LEAST_AGREEMENT, agreement
 from ours import Ours
-from workloads import EIGHT_K, FULL_HD, HEADLINES, STENCIL_CHAINS, Workload, all_workloads, shipped
-
-PEERS = {"npp": npp.build, "torch": inductor.build, "cudnn": cudnn.build}
-
-
-def measure_peer(name: str, workload: Workload, expected: Any) -> dict[str, Any] | None:
-    frame = torch.from_numpy(workload.frame).cuda()
-    try:
-        work = PEERS[name](workload, frame)
-        if work is None:
-            return None
-        share = agreement(work().cpu().numpy(), expected)
-        return {"agreement": share, "frame_us": gpu.replay_time(work) if share >= LEAST_AGREEMENT else None}
-    except (OSError, RuntimeError) as error:
-        print(f"{name} cannot run {workload.name}: {error}", file=sys.stderr)
-        return {"error": str(error), "frame_us": None}
+from table import progress_line
+from worker import Worker
+from workloads import EIGHT_K, FULL_HD, HEADLINES, STENCIL_CHAINS, Workload, all_workloads, is_chosen, shipped
 
 
-def measure_resident(ours: Ours, workload: Workload, peers: list[str]) -> dict[str, Any]:
+def measure_resident(ours: Ours, worker: Worker, workload: Workload, peer_names: list[str]) -> dict[str, Any]:
     row: dict[str, Any] = {"name": workload.name, "variant": workload.variant, "size": workload.size}
     row |= ours.resident(workload)
-    result = ours.result()
-    row["bytes"] = workload.frame.nbytes + result.nbytes
-    row["peers"] = {name: measure_peer(name, workload, result) for name in peers if not workload.variant}
+    row["bytes"] = sum(each.samples().nbytes for each in workload.inputs) + ours.result().nbytes
+    row["peers"] = {
+        name: peers.measure(worker, name, workload, ours.folder) for name in peer_names if not workload.variant
+    }
     return row
 
 
@@ -50,12 +36,22 @@ def measure_transfers(ours: Ours, workload: Workload) -> dict[str, Any]:
     }
 
 
-def measure(ours: Ours, only: str, peers: list[str]) -> dict[str, Any]:
-    return {
-        "device": torch.cuda.get_device_name(),
-        "copy_gb_per_s": gpu.device_copy_rate(),
-        "empty_graph_us": gpu.empty_graph_time(),
-        "resident": [measure_resident(ours, work, peers) for work in all_workloads() if only in work.name],
-        "pitches": pitch.measure(ours, [shipped(name, EIGHT_K) for name in STENCIL_CHAINS if only in name]),
-        "transfers": [measure_transfers(ours, shipped(name, FULL_HD)) for name in HEADLINES if only in name],
-    }
+def measure(figures: dict[str, Any], ours: Ours, only: list[str], peer_names: list[str]) -> None:
+    workloads = [workload for workload in all_workloads() if is_chosen(workload.name, only)]
+    with closing(Worker()) as worker:
+        figures |= worker.call(gpu.ceilings) | {"resident": [], "pitches": [], "transfers": [], "failed": []}
+        ours.compile(workloads, worker.call(gpu.architecture))
+        for number, workload in enumerate(workloads, 1):
+            try:
+                figures["resident"].append(measure_resident(ours, worker, workload, peer_names))
+                outcome = progress_line(figures["resident"][-1])
+            except subprocess.CalledProcessError:
+                figures["failed"].append(workload.name)
+                outcome = f"{workload.name}: pipeline-run failed"
+            print(f"{number}/{len(workloads)} {outcome}", file=sys.stderr)
+    # Only now that no more workers are forked may this process start CUDA.
+    figures["transfers"] += (
+        measure_transfers(ours, shipped(name, FULL_HD)) for name in HEADLINES if is_chosen(name, only)
+    )
+    chains = [shipped(name, EIGHT_K) for name in STENCIL_CHAINS if is_chosen(name, only)]
+    figures["pitches"] = pitch.measure(ours, chains)

@@ -12,7 +12,7 @@ import cv2
 import opencv
 from agreement import LEAST_AGREEMENT, agreement
 from ours import Ours
-from workloads import FULL_HD, HEADLINES, PIPELINES, Workload, shipped
+from workloads import FULL_HD, HEADLINES, PIPELINES, Workload, is_chosen, shipped
 
 FRAMES = 200
 CAMERA_FPS = 30
@@ -20,20 +20,21 @@ TINY = (32, 16)
 
 
 def measure_on_cpu(ours: Ours, workload: Workload) -> dict[str, Any]:
-    workload.keys.pop("color_space", None)  # OpenCV has only BT.601.
+    if workload.name == "detector":
+        workload.keys["color_space"] = "bt601"  # OpenCV has no other.
     report = ours.run(workload, f"--frames={FRAMES}", "--in-flight=1", "--backend=cpu")
     work = opencv.build(workload)
-    share = agreement(work(), ours.result())
+    share = agreement(work().astype("f4"), ours.result().astype("f4"))
     peer_us = (
         statistics.median(timeit.repeat(work, number=1, repeat=FRAMES)) * 1e6 if share >= LEAST_AGREEMENT else None
     )
     return {"name": workload.name, "frame_us": report["latency_us"]["p50"], "agreement": share, "opencv_us": peer_us}
 
 
-def measure_cpu(ours: Ours, only: str) -> dict[str, Any]:
+def measure_cpu(ours: Ours, only: list[str]) -> dict[str, Any]:
     cores = len(os.sched_getaffinity(0))
     cv2.setNumThreads(cores)
-    names = [name for name in HEADLINES if only in name]
+    names = [name for name in HEADLINES if is_chosen(name, only)]
     return {
         "cores": cores,
         "opencv": cv2.__version__,
@@ -64,13 +65,11 @@ def start_times(ours: Ours, pipeline: Path) -> list[float]:
     return [times[0] * 1e3, min(times[1:]) * 1e3]
 
 
-def measure_start_up(ours: Ours, only: str) -> list[dict[str, Any]]:
+def measure_start_up(ours: Ours, only: list[str]) -> list[dict[str, Any]]:
     """Less the time of a pipeline with no stages, which is mostly that of creating the CUDA context."""
-    empty = ours.folder / "empty.yaml"
-    empty.write_text("inputs: {a: {type: u8, shape: [1]}}\noutputs: [a]\n")
-    context_ms = start_times(ours, empty)[1]
+    context_ms = start_times(ours, ours.write_empty())[1]
     rows = []
-    for pipeline in sorted(path for path in PIPELINES.glob("*.yaml") if only in path.stem):
+    for pipeline in sorted(path for path in PIPELINES.glob("*.yaml") if is_chosen(path.stem, only)):
         cold, warm = start_times(ours, pipeline)
         rows.append({"name": pipeline.stem, "empty_cache_ms": cold - context_ms, "full_cache_ms": warm - context_ms})
     return rows

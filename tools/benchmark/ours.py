@@ -4,13 +4,16 @@ import json
 import os
 import statistics
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import yaml
-from workloads import Workload
+from workloads import FULL_HD, Workload
+
+RESULT = "result.npy"
 
 
 class Ours:
@@ -18,22 +21,42 @@ class Ours:
         self.binary = binary
         self.folder = folder
 
-    def write(self, workload: Workload) -> Path:
-        np.save(self.folder / "frame.npy", workload.frame)
+    def write(self, workload: Workload, stem: str = "p") -> Path:
+        for each in workload.inputs:
+            if not (self.folder / each.file).exists():
+                np.save(self.folder / each.file, each.samples())
         document = {
-            "inputs": {"frame": {"source": "frame.npy", **workload.keys}},
+            "name": "benchmark",
+            "inputs": workload.declarations(),
             "stages": workload.stages,
-            "outputs": {**dict.fromkeys(workload.outputs), workload.outputs[0]: "result.npy"},
+            "outputs": {**dict.fromkeys(workload.outputs), workload.outputs[0]: RESULT},
         }
-        (self.folder / "p.yaml").write_text(yaml.safe_dump(document))
-        return self.folder / "p.yaml"
+        path = self.folder / f"{stem}.yaml"
+        path.write_text(yaml.safe_dump(document))
+        return path
 
-    def run(self, workload: Workload, *options: str) -> Any:
-        """The report."""
-        command = [str(self.binary), str(self.write(workload)), "--backend=cuda", "--no-profile"]
+    def write_empty(self) -> Path:
+        """A pipeline with no stages."""
+        path = self.folder / "empty.yaml"
+        path.write_text("inputs: {a: {type: u8, shape: [1]}}\noutputs: [a]\n")
+        return path
+
+    def compile(self, workloads: list[Workload], architecture: str) -> None:
+        """Fills the kernel cache on all cores. What fails here fails again when it is run, and is reported then."""
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+            for index, workload in enumerate(workloads):
+                command = [str(self.binary), str(self.write(workload, f"p{index}")), f"--compile={architecture}"]
+                pool.submit(subprocess.run, command, cwd=self.folder, capture_output=True)
+
+    def report(self, pipeline: Path, *options: str) -> Any:
+        command = [str(self.binary), str(pipeline), "--backend=cuda", "--no-profile"]
         command += ["--report=r.json", "--trace=t.json"]
         subprocess.run([*command, *options], cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
         return json.loads((self.folder / "r.json").read_text())
+
+    def run(self, workload: Workload, *options: str) -> Any:
+        """The report."""
+        return self.report(self.write(workload), *options)
 
     def run_once(self, pipeline: Path, cache: str) -> None:
         command = [str(self.binary), str(pipeline), "--backend=cuda", "--no-profile", "--frames=1", "--resident"]
@@ -42,12 +65,14 @@ class Ours:
 
     def machine(self) -> dict[str, Any]:
         """What the report says of it."""
-        report = self.run(Workload("", (1, 1), np.zeros(1, "u1"), [], ["frame"]), "--backend=auto", "--frames=1")
+        report = self.report(self.write_empty(), "--backend=auto", "--frames=1")
         return {key: report[key] for key in ("device", "board", "power_mode", "fallback") if key in report}
 
     def resident(self, workload: Workload) -> dict[str, float]:
         """Microseconds from one frame's start to the next one's, with the data on the device; and in its kernels."""
-        report = self.run(workload, "--resident", "--frames=250", "--in-flight=8")
+        # Each frame in flight pins its own buffers, and only short frames need many to keep the card busy.
+        in_flight = 4 if workload.size[0] > FULL_HD[0] else 8
+        report = self.run(workload, "--resident", "--frames=250", f"--in-flight={in_flight}")
         starts: dict[int, float] = {}
         for event in json.loads((self.folder / "t.json").read_text())["traceEvents"]:
             if event.get("cat") == "kernel":
@@ -60,5 +85,5 @@ class Ours:
         }
 
     def result(self) -> Any:
-        """The first output of the last run."""
-        return np.load(self.folder / "result.npy")
+        """The first output of the last run. It is read only as far as it is used."""
+        return np.load(self.folder / RESULT, mmap_mode="r")

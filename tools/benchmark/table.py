@@ -19,6 +19,17 @@ def fastest_peer(row: Any) -> tuple[float, str] | None:
     return min(timed, default=None)
 
 
+def progress_line(row: Any) -> str:
+    parts = ["{}, {}x{}: {:.1f} us".format(title_of(row), *row["size"], row["frame_us"])]
+    for name, peer in row["peers"].items():
+        if peer and peer["frame_us"]:
+            how = peer["form"] if peer["as_graph"] else f"{peer['form']}, not as a graph"
+            parts.append(f"{PEERS[name]} {peer['frame_us']:.1f} us ({how})")
+        elif peer:
+            parts.append(f"{PEERS[name]} " + ("failed" if "error" in peer else f"agrees in {peer['agreement']:.1%}"))
+    return "; ".join(parts)
+
+
 def resident_row(row: Any, copy_rate: float, columns: list[str]) -> list[str]:
     peers, fastest = [row["peers"].get(name) for name in columns], fastest_peer(row)
     return [

@@ -1,0 +1,90 @@
+"""The workloads' inputs, made from a real photo. Each is made once, and only if it is needed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import cv2
+import numpy as np
+import skimage.data
+
+Size = tuple[int, int]
+Maker = Callable[[Size], Any]
+
+
+@dataclass(frozen=True)
+class Frame:
+    make: Maker
+    size: Size
+
+    @property
+    def file(self) -> str:
+        return "{}_{}x{}.npy".format(self.make.__name__, *self.size)
+
+    def samples(self) -> Any:
+        return self.make(self.size)
+
+
+@cache
+def photo(size: Size) -> Any:
+    """Tiled, not enlarged, so that it keeps a photo's detail."""
+    tile = skimage.data.astronaut()
+    return np.tile(tile, (size[1] // len(tile) + 1, size[0] // len(tile) + 1, 1))[: size[1], : size[0]].copy()
+
+
+@cache
+def gray(size: Size) -> Any:
+    return cv2.cvtColor(photo(size), cv2.COLOR_RGB2GRAY)
+
+
+@cache
+def moved_gray(size: Size) -> Any:
+    return np.roll(gray(size), 137, 1)
+
+
+@cache
+def constant(size: Size) -> Any:
+    return np.full(size[::-1], 77, "u1")
+
+
+@cache
+def real(size: Size) -> Any:
+    return gray(size) / np.float32(255)
+
+
+@cache
+def signed(size: Size) -> Any:
+    return real(size) - 0.5
+
+
+@cache
+def nv12(size: Size) -> Any:
+    planes = cv2.cvtColor(photo(size), cv2.COLOR_RGB2YUV_I420)
+    return np.vstack([planes[: size[1]], planes[size[1] :].reshape(2, -1).T.reshape(-1, size[0])])
+
+
+@cache
+def bayer(size: Size) -> Any:
+    """RGGB."""
+    colors = photo(size)
+    mosaic = colors[..., 1].copy()
+    mosaic[::2, ::2], mosaic[1::2, 1::2] = colors[::2, ::2, 0], colors[1::2, 1::2, 2]
+    return mosaic
+
+
+@cache
+def lens_map(size: Size) -> Any:
+    """Undoes a barrel distortion, so every pixel comes from inside."""
+    camera = np.array([[size[0], 0, size[0] / 2], [0, size[0], size[1] / 2], [0, 0, 1]])
+    return cv2.initUndistortRectifyMap(camera, np.array([-0.1, 0, 0, 0]), None, camera, size, cv2.CV_32FC2)[0]
+
+
+@cache
+def sixteen_planes(size: Size) -> Any:
+    """Each is the photo, moved along."""
+    return np.stack([np.roll(real(size), 37 * c, 1) for c in range(16)])
+
+
+def three_planes(size: Size) -> Any:
+    return sixteen_planes(size)[:3]
