@@ -1,11 +1,22 @@
 """The benchmark's part that runs anywhere. Its times are not judged here."""
 
+import importlib
 import json
+import os
 import subprocess
 import sys
 from xml.etree import ElementTree
 
+import numpy as np
+import pytest
 from harness import BINARY, ROOT
+
+
+@pytest.fixture
+def module(monkeypatch):
+    """Imports one of the benchmark's modules."""
+    monkeypatch.syspath_prepend(ROOT / "tools/benchmark")
+    return importlib.import_module
 
 
 def benchmark(runner, *options, check=True):
@@ -53,3 +64,42 @@ def test_opencv_does_the_same_work_as_the_cpu_back_end(cpu):
     for row in rows:
         assert row["agreement"] > 0.999
         assert f"| {row['name']} | {row['frame_us']:.0f} | {row['opencv_us']:.0f} |" in done.stdout
+
+
+def test_the_figures_of_earlier_parts_outlast_a_failure(cpu):
+    failing = cpu.folder / "fails-on-a-workload"
+    failing.write_text(f'#!/bin/sh\ncase "$1" in *empty.yaml) exec "{BINARY}" "$@" ;; esac\nexit 1\n')
+    failing.chmod(0o755)
+    done = benchmark(cpu, "--binary", failing, "--parts", "cpu", "--json", "figures.json", check=False)
+    assert done.returncode == 1
+    assert "device" in json.loads((cpu.folder / "figures.json").read_text())
+
+
+def test_only_takes_several_words(cpu):
+    table = benchmark(cpu, "--parts", "cpu", "--only", "detect", "nothing").stdout
+    assert ("| detector |" in table, "| edges |" in table) == (True, False)
+
+
+def test_every_single_stage_runs(cpu, module):
+    ours = module("ours").Ours(BINARY, cpu.folder)
+    for workload in module("workloads").single_stages((384, 216)):
+        ours.run(workload, "--backend=cpu", "--frames=1")
+        assert ours.result().any(), workload.name
+
+
+def test_a_single_number_agrees_only_if_it_is_close(module):
+    agreement, ours = module("agreement").agreement, np.float32([4e9])
+    assert [agreement(ours * np.float32(factor), ours) for factor in (1, 1.000001, 1.0002, 0)] == [1, 1, 0, 0]
+    with pytest.raises(ValueError, match="shape"):
+        agreement(np.tile(ours, 2), ours)
+
+
+@pytest.mark.parametrize("failure", [(int, "no number"), (os._exit, 1)], ids=["exception", "crash"])
+def test_a_peer_that_fails_gets_a_new_process(module, failure):
+    worker = module("worker").Worker()
+    first = worker.call(os.getpid)
+    assert worker.call(os.getpid) == first
+    with pytest.raises((ValueError, RuntimeError)):
+        worker.call(*failure)
+    assert worker.call(os.getpid) not in (first, os.getpid())
+    worker.close()
