@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "platform/cuda/expressions.hpp"
+#include "platform/cuda/packing.hpp"
 #include "platform/cuda/vectors.hpp"
 
 namespace pipeline_runtime::cuda {
@@ -58,6 +59,10 @@ class Printer {
            });
   }
 
+  [[nodiscard]] bool is_loaded(const Value& value, Type type) const {
+    return value->op == Op::load && program_.tensors[value->number].spec.type == type;
+  }
+
   template <class... Arguments>
   void line(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
     text_.append(indent_, ' ');
@@ -92,6 +97,11 @@ class Printer {
 
   std::string compute(const Value& value) {
     if (value->op == Op::load) return element(value);
+    if (value->op == Op::to_float && is_loaded(value[0], Type::u8)) {
+      const Vectors::Element where = vectors_.elements.at(value[0]);
+      if (vectors_.loads[where.vector].bytes > 1)
+        return fmt::format("byte_as_float<{}>({})", where.byte, vector(where.vector));
+    }
     if (value->op == Op::to_i32 && value[0]->op == Op::floor) return fmt::format("floor_to_i32({})", name(value[0][0]));
     if (std::optional<std::string> dot = byte_dot_product(value)) return *dot;
     std::vector<std::string> operands;
@@ -108,8 +118,20 @@ class Printer {
   std::string vector(std::size_t index) {
     if (const auto known = scope_.vectors.find(index); known != scope_.vectors.end()) return known->second;
     const VectorLoad& load = vectors_.loads[index];
-    const std::string start = address(load.tensor, load.row, load.base);
-    return scope_.vectors[index] = declare("auto", fmt::format("load<{}>({} + {})", load.bytes, start, load.offset));
+    return scope_.vectors[index] = declare("auto", load.words.empty() ? aligned(load) : unaligned(load));
+  }
+
+  std::string aligned(const VectorLoad& load) {
+    return fmt::format("load<{}>({} + {})", load.bytes, address(load.tensor, load.row, load.base), load.offset);
+  }
+
+  std::string unaligned(const VectorLoad& load) {
+    std::vector<std::string> words;
+    words.reserve(load.words.size());
+    for (const Value& start : load.words)
+      words.push_back(fmt::format("load<4>({})", address(load.tensor, load.row, start)));
+    return fmt::format("realign<{}>({}, {{{}}})", load.bytes, name((load.base + load.offset) % 4),
+                       fmt::join(words, ", "));
   }
 
   std::string element(const Value& load) {
@@ -126,7 +148,7 @@ class Printer {
     if (value->op == Op::add) return weigh_bytes(value[0], weight, weights) && weigh_bytes(value[1], weight, weights);
     if (value->op == Op::multiply)
       return value[1]->is_constant() && weigh_bytes(value[0], weight * value[1]->number, weights);
-    if (value->op != Op::load || program_.tensors[value->number].spec.type != Type::u8) return false;
+    if (!is_loaded(value, Type::u8)) return false;
     const Vectors::Element where = vectors_.elements.at(value);
     const std::int64_t total = weights[{where.vector, where.byte}] += weight;
     return total > 0 && total <= UINT16_MAX;
@@ -184,19 +206,48 @@ class Printer {
     }
   }
 
+  /// Where the stored bits of an element start. One that is only moved, or shifted by whole bytes, is not unpacked.
+  ByteOf lowest_byte(const Value& value, Type type) {
+    if (type == Type::f16) return {fmt::format("to_half({})", name(value->op == Op::round_to_half ? value[0] : value))};
+    if (type == Type::f32) return {fmt::format("bits_of({})", name(value))};
+    if (size_of(type) > 2) return {name(value)};
+    if (is_loaded(value, type)) {
+      const Vectors::Element where = vectors_.elements.at(value);
+      return {fmt::format("{}.word[{}]", vector(where.vector), where.byte / 4), where.byte % 4};
+    }
+    for (const int bytes : {1, 2}) {
+      if (value->op == Op::divide && value[1] == 1 << (8 * bytes)) return {name(value[0]), bytes};
+    }
+    return {name(value)};
+  }
+
+  /// The elements that share a stored word.
+  std::string pack(std::span<const Value> elements, Type type) {
+    if (type == Type::i64) return fmt::format("u32({0}), u32(i64({0}) >> 32)", name(elements[0]));
+    if (type == Type::u8 &&
+        std::ranges::any_of(elements, [](const Value& v) { return before_saturation(v).has_value(); })) {
+      std::vector<std::string> wholes;
+      for (const Value& value : elements) wholes.push_back(name(before_saturation(value).value_or(value)));
+      wholes.resize(4, "0");
+      return fmt::format("pack_saturated({})", fmt::join(wholes, ", "));
+    }
+    std::vector<ByteOf> bytes;
+    for (const Value& value : elements) {
+      const ByteOf lowest = lowest_byte(value, type);
+      for (std::int64_t i = 0; i < size_of(type); ++i) bytes.push_back({lowest.word, lowest.index + i});
+    }
+    return pick_bytes(bytes);
+  }
+
   void print_store(const RowStore& store) {
     const Type type = program_.tensors[store.tensor].spec.type;
+    const auto in_word = static_cast<std::size_t>(ceil_div(4, size_of(type)));
+    const std::span<const Value> elements = store.elements;
     std::vector<std::string> words;
-    for (const Value& value : store.elements) {
-      if (type == Type::f16) {
-        words.push_back(fmt::format("to_half({})", name(value->op == Op::round_to_half ? value[0] : value)));
-      } else {
-        words.push_back(fmt::format(fmt::runtime(type == Type::f32 ? "u32(bits_of({}))" : "u32({})"), name(value)));
-      }
-      if (type == Type::i64) words.push_back(fmt::format("u32(i64({}) >> 32)", name(value)));
-    }
+    for (std::size_t first = 0; first < elements.size(); first += in_word)
+      words.push_back(pack(elements.subspan(first, std::min(in_word, elements.size() - first)), type));
     const std::string condition = name(store.condition);
-    line("store<{}>({}, {}, {{{}}});", std::min<std::int64_t>(size_of(type), 4), condition,
+    line("store<{}>({}, {}, {{{}}});", std::ssize(elements) * size_of(type), condition,
          address(store.tensor, store.row, store.first_element * size_of(type)), fmt::join(words, ", "));
   }
 

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 #include <nvrtc.h>
 
+#include <array>
 #include <unordered_map>
 
 #include "platform/cuda/device.hpp"
@@ -12,6 +13,10 @@
 #include "runtime/run/thread_pool.hpp"
 
 namespace pipeline_runtime::cuda {
+
+/// Given all registers, the compiler hoists every load to the top, and then few warps fit on an SM. So a kernel must
+/// leave room for this many threads, which is 80 registers each, and gets more only if it would spill.
+constexpr std::array kThreadsPerSm = {768, 512, 384, 256};
 
 struct Compiler::Nvrtc {
   explicit Nvrtc(int driver_version) : library(open_library(names_for(driver_version))) {
@@ -109,8 +114,8 @@ const Compiler::Nvrtc& Compiler::nvrtc() {
 }
 
 std::string Compiler::key_of(const std::string& source) const {
-  return fmt::format("// {}\n{}\n{}\n// End of source\n", fmt::join(options_, " "), fmt::join(kHeaderTexts, "\n"),
-                     source);
+  return fmt::format("// {} {}\n{}\n{}\n// End of source\n", fmt::join(options_, " "), fmt::join(kThreadsPerSm, " "),
+                     fmt::join(kHeaderTexts, "\n"), source);
 }
 
 Compiler::Cubin Compiler::cubin(const std::string& source) {
@@ -119,12 +124,10 @@ Compiler::Cubin Compiler::cubin(const std::string& source) {
 }
 
 Compiler::Cubin Compiler::recompile(const std::string& source) {
-  // Given all registers, the compiler hoists every load to the top, and then few warps fit on an SM.
-  // So a kernel gets 128 registers a thread, and more only if it would spill.
   Cubin cubin;
-  for (const int blocks_per_sm : {4, 3, 2}) {
+  for (const int threads : kThreadsPerSm) {
     std::vector<std::string> options = options_;
-    options.push_back(fmt::format("-DBLOCKS_PER_SM={}", blocks_per_sm));
+    options.push_back(fmt::format("-DTHREADS_PER_SM={}", threads));
     Nvrtc::Compiled compiled = nvrtc().compile(source, options);
     cubin.bytes = std::move(compiled.cubin);
     if (!compiled.spills) break;

@@ -15,7 +15,6 @@ std::string_view infix_of(Op op) {
     case Op::add: return "+";
     case Op::subtract: return "-";
     case Op::multiply: return "*";
-    case Op::divide: return "/";
     case Op::less: return "<";
     case Op::less_equal: return "<=";
     case Op::equal: return "==";
@@ -89,6 +88,7 @@ std::string expression(const Value& value, const std::vector<std::string>& opera
   if (op == Op::shuffle) return fmt::format("shuffle<{}, {}>({})", value->dx, type_name(value), operands[0]);
   if (op == Op::round_to_half) return fmt::format("from_half(to_half({}))", operands[0]);
   if (is_whole && (op == Op::divide || op == Op::remainder)) return whole_division(value, operands, is_wide);
+  if (op == Op::divide) return fmt::format("divide({})", fmt::join(operands, ", "));
   if (is_whole && (op == Op::abs || op == Op::min || op == Op::max)) {
     return fmt::format("{}<{}>({})", op == Op::abs ? "magnitude" : function_of(op), is_wide ? "i64" : "i32",
                        fmt::join(operands, ", "));

@@ -10,12 +10,10 @@ namespace {
 
 bool is_step(const Kernel& kernel) { return kernel.step != nullptr; }
 
-/// A custom step may launch anything, so it cannot be a graph's node.
+/// A graph costs the host half as much as even one launch. A custom step may launch anything, so it cannot be a node.
 bool uses_graphs(const Plan& plan) {
   const std::vector<Kernel>& kernels = plan.program.kernels;
-  if (kernels.empty() || std::ranges::any_of(kernels, is_step)) return false;
-  if (plan.options.launch != Options::Launch::automatic) return plan.options.launch == Options::Launch::graph;
-  return kernels.size() > 1 || !kernels[0].formula.scatters.empty();
+  return !kernels.empty() && std::ranges::none_of(kernels, is_step) && plan.options.launch != Options::Launch::streams;
 }
 
 }  // namespace

@@ -10,6 +10,10 @@ namespace {
 
 /// 32 KiB of accumulators, and their spare slots. A block may have 48 KiB without asking.
 constexpr std::int64_t kMaxSharedWords = 8192 + 64;
+constexpr std::int64_t kCheapSharedWords = 1024;
+/// Each block ends with an atomic for the timer, so a very large domain gets several tiles for each warp.
+constexpr std::int64_t kMaxWaves = 16;
+constexpr std::int64_t kMaxWavesThatFlush = 10;
 constexpr std::size_t kLongestName = 60;
 
 constexpr std::string_view kKernel = R"(#include "skeleton.cuh"
@@ -53,6 +57,13 @@ Signature signature_of(const Formula& formula, const Program& program) {
   return signature;
 }
 
+/// Many short blocks balance the SMs best. But the blocks' flushes all meet in one slice of the L2 cache, so they only
+/// pay if the accumulators are small beside a block's work.
+std::int64_t choose_waves(const Formula& formula, const Signature& signature) {
+  if (signature.shared_words == 0) return kMaxWaves;
+  return signature.shared_words <= kCheapSharedWords && kept_rows_of(formula) > 0 ? kMaxWavesThatFlush : 1;
+}
+
 std::string kernel_name(const Kernel& kernel, const Program& program) {
   std::string name = "pipeline";
   for (const std::size_t stage : kernel.stages) name += "_" + program.stages[stage].op;
@@ -77,9 +88,14 @@ GeneratedKernel generate(const Kernel& kernel, const Program& program, int archi
   const std::vector<Formula> cases = split_into_cases(formula);
   const Patch patch = choose_patch(cases, program, architecture);
   const std::int64_t tiles = patch.tiles(formula.domain);
-  GeneratedKernel generated{kernel_name(kernel, program), "", signature_of(formula, program), patch.threads,
+  GeneratedKernel generated{kernel_name(kernel, program),
+                            "",
+                            signature_of(formula, program),
+                            patch.threads,
+                            1,
                             ceil_div(tiles, patch.threads / kWarpSize)};
   const Signature& signature = generated.signature;
+  generated.max_waves = choose_waves(formula, signature);
 
   const std::optional<int> case_axis = case_axis_of(formula);
   std::string body;

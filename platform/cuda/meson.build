@@ -34,6 +34,7 @@ if has_cuda
     'kernel_cache.cpp',
     'mapping.cpp',
     'modules.cpp',
+    'packing.cpp',
     'patch.cpp',
     'registration.cpp',
     'stream_launcher.cpp',

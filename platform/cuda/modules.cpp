@@ -4,9 +4,6 @@
 
 namespace pipeline_runtime::cuda {
 
-/// Each block ends with an atomic for the timer, so a large domain gets several tiles for each warp.
-constexpr std::int64_t kMaxWaves = 16;
-
 Modules::Modules(const Device& device, const Program& program)
     : device_(device), compiler_(device.architecture, device.version) {
   for (CompiledKernel& kernel : compile_kernels(program, device.architecture, compiler_)) {
@@ -45,9 +42,7 @@ CUfunction Modules::load(const std::string& source, const std::string& cubin, co
 unsigned Modules::grid_for(const GeneratedKernel& kernel, CUfunction function) const {
   int per_sm = 0;
   device_.cuOccupancyMaxActiveBlocksPerMultiprocessor(&per_sm, function, kernel.threads, std::size_t{0});
-  // Each block clears and flushes its shared accumulators, so with those, no more blocks start than fit at once.
-  const std::int64_t waves = kernel.signature.shared_words > 0 ? 1 : kMaxWaves;
-  const std::int64_t most = waves * std::max(per_sm, 1) * device_.sm_count;
+  const std::int64_t most = kernel.max_waves * std::max(per_sm, 1) * device_.sm_count;
   // The fewest blocks that need no more rounds, so that all of them work to the end.
   return static_cast<unsigned>(ceil_div(kernel.blocks, ceil_div(kernel.blocks, most)));
 }

@@ -24,16 +24,17 @@ struct Traits {
   std::int64_t widest_pixel = 1;  ///< In bytes, of what is loaded and stored along x.
   bool gathers = false;           ///< Some neighbouring pixels' loads cannot share a vector.
   bool transposes = false;
+  bool scatters = false;
   bool shares_planes = false;
 };
 
-/// Whether an index is a small multiple or fraction of x, plus a constant.
+/// Whether an index is a small multiple or fraction of x, plus what is the same along a row.
 bool follows_x(const Value& index) {
   if (index->op == Op::coordinate) return index->number == 0;
   if (index->op == Op::border) return follows_x(index[0]);
-  const bool is_affine = index->op == Op::add || index->op == Op::multiply || index->op == Op::divide;
-  return is_affine && index[1]->is_constant() && (index->op == Op::add || std::abs(index[1]->number) <= 4) &&
-         follows_x(index[0]);
+  if (index->op == Op::add) return (index[1]->varies & kVariesWithX) == 0 && follows_x(index[0]);
+  const bool is_scaled = index->op == Op::multiply || index->op == Op::divide;
+  return is_scaled && index[1]->is_constant() && std::abs(index[1]->number) <= 4 && follows_x(index[0]);
 }
 
 void add_traits(const Formula& formula, const Program& program, Traits& traits) {
@@ -60,6 +61,7 @@ void add_traits(const Formula& formula, const Program& program, Traits& traits) 
   for (const Store& store : formula.stores) note_pixel(store.tensor);
   traits.work = std::max(traits.work, work_of(formula));
   traits.kept_rows = std::max(traits.kept_rows, kept_rows_of(formula));
+  traits.scatters = traits.scatters || !formula.scatters.empty();
   traits.folds = std::max(traits.folds, folds);
 }
 
@@ -97,6 +99,7 @@ Patch choose_patch(const std::vector<Formula>& cases, const Program& program, in
 
   Patch patch{.columns = choose_columns(traits, domain)};
   patch.shares_planes = traits.shares_planes && cases.size() == 1;
+  if (traits.scatters) patch.threads *= 2;  // Half the blocks have half the accumulators to flush.
   if (traits.halo.x > 0) {
     // In an image narrower than the halo, every tap is mapped back into it.
     patch.halo_lanes = static_cast<int>(std::min(ceil_div(traits.halo.x, patch.columns), patch.patches(domain)[0]));

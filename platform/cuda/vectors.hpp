@@ -16,6 +16,8 @@ struct VectorLoad {
   Value base;
   std::int64_t offset = 0;
   std::int64_t bytes = 0;
+  /// If that place may be unaligned, where the aligned words that cover it start.
+  std::vector<Value> words;
 };
 
 struct Vectors {
@@ -29,6 +31,7 @@ struct Vectors {
 };
 
 /// Loads share a vector if their addresses differ by a constant, and what they have in common is aligned for it.
+/// Failing that, a run of narrow elements is cut out of the words around it.
 Vectors group_loads(const std::vector<Value>& values, const Program& program);
 
 }  // namespace pipeline_runtime::cuda

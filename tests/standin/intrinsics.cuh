@@ -44,13 +44,18 @@ DEVICE u32 block_count() { return lane->blocks; }
 DEVICE void sync_block() { lane->sync_block(); }
 DEVICE u64 nanoseconds() { return lane->nanoseconds(); }
 
-template <int kDelta, class T>
-DEVICE T shuffle(T value) {
+template <class T>
+DEVICE T shuffle_from(u32 source, T value) {
   u64 bits = 0;
   __builtin_memcpy(&bits, &value, sizeof value);
-  bits = lane->shuffle(bits, kDelta);
+  bits = lane->shuffle(bits, int(source - lane->thread % 32));
   __builtin_memcpy(&value, &bits, sizeof value);
   return value;
+}
+
+template <int kDelta, class T>
+DEVICE T shuffle(T value) {
+  return shuffle_from(lane->thread % 32 + kDelta, value);
 }
 
 template <class T>
@@ -93,6 +98,11 @@ DEVICE u32 permute(u32 low, u32 high, u32 selector) {
   u32 result = 0;
   for (u32 i = 0; i < 4; ++i) result |= u32((u64(high) << 32 | low) >> (selector >> 4 * i & 7) * 8 & 255) << 8 * i;
   return result;
+}
+
+DEVICE u32 pack_saturated(i32 a, i32 b, i32 c, i32 d) {
+  const auto byte = [](i32 x) { return u32(x < 0 ? 0 : x > 255 ? 255 : x); };
+  return byte(a) | byte(b) << 8 | byte(c) << 16 | byte(d) << 24;
 }
 
 DEVICE u32 dot_low_bytes(u32 weights, u32 bytes, u32 sum) {

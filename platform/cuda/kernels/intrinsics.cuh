@@ -3,9 +3,10 @@
 #pragma once
 
 #define DEVICE __device__ __forceinline__
-// BLOCKS_PER_SM caps the registers. The compiler's options give it.
-#define KERNEL(name, threads, Arguments) \
-  extern "C" __global__ void __launch_bounds__(threads, BLOCKS_PER_SM) name(const __grid_constant__ Arguments arguments)
+// THREADS_PER_SM caps the registers. The compiler's options give it.
+#define KERNEL(name, threads, Arguments)                                            \
+  extern "C" __global__ void __launch_bounds__(threads, THREADS_PER_SM / (threads)) \
+      name(const __grid_constant__ Arguments arguments)
 
 using u8 = unsigned char;
 using i8 = signed char;
@@ -34,6 +35,11 @@ DEVICE u64 nanoseconds() {
 template <int kDelta, class T>
 DEVICE T shuffle(T value) {
   return kDelta < 0 ? __shfl_up_sync(~0U, value, -kDelta) : __shfl_down_sync(~0U, value, kDelta);
+}
+
+template <class T>
+DEVICE T shuffle_from(u32 lane, T value) {
+  return __shfl_sync(~0U, value, lane);
 }
 
 /// Through the read-only cache: no kernel writes a tensor that it reads.
@@ -87,6 +93,14 @@ DEVICE u32 atomic_count(u32* count, u32 last) { return atomicInc(count, last); }
 
 /// Each nibble of `selector` picks one of the eight bytes.
 DEVICE u32 permute(u32 low, u32 high, u32 selector) { return __byte_perm(low, high, selector); }
+
+/// Clamps each to a byte, the first lowest, in two instructions.
+DEVICE u32 pack_saturated(i32 a, i32 b, i32 c, i32 d) {
+  u32 word;
+  asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, 0;" : "=r"(word) : "r"(d), "r"(c));
+  asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %0;" : "+r"(word) : "r"(b), "r"(a));
+  return word;
+}
 
 /// Adds two of a word's bytes, each times one half of `weights`. As PTX, since NVRTC 12.2 lacks __dp2a.
 DEVICE u32 dot_low_bytes(u32 weights, u32 bytes, u32 sum) {

@@ -9,8 +9,6 @@
 
 #include "access.cuh"
 
-constexpr u32 kWarpSize = 32;
-
 /// Where a kernel leaves its start and its end. Without `stamps` it is not timed.
 struct Timer {
   u64* stamps;
@@ -55,6 +53,13 @@ DEVICE T floor_remainder(T a, T b) {
   return a % b + (a % b < 0 ? b : 0);
 }
 
+/// `a / b`. The hardware's division leaves its fast path for a zero numerator, which every black pixel is.
+/// The stand-in for it is small enough never to overflow, so zero times its quotient has the right bytes.
+DEVICE f32 divide(f32 a, f32 b) {
+  const f32 quotient = (a == 0 ? 0x1p-30f : a) / b;
+  return a == 0 ? a * quotient : quotient;
+}
+
 // Accumulators start at zero, and combining a zero changes nothing.
 
 struct Add {
@@ -87,7 +92,7 @@ DEVICE void scatter_as_warp(T* slots, i32 slot, T value) {
   value = Combine::of(value, shuffle<4>(value));
   value = Combine::of(value, shuffle<2>(value));
   value = Combine::of(value, shuffle<1>(value));
-  if (thread_index() % kWarpSize == 0 && value != 0) Combine::into(slots + slot, value);
+  if (lane_index() == 0 && value != 0) Combine::into(slots + slot, value);
 }
 
 /// Adds a block's copy of an accumulator to the real one.
@@ -132,7 +137,7 @@ DEVICE void run(const KernelArguments& arguments) {
 
   constexpr u32 kWarps = Body::kThreads / kWarpSize;
   for (u32 tile = block_index() * kWarps + warp_index(); tile < Body::kTiles; tile += block_count() * kWarps) {
-    Body::compute(arguments, patch_of<Body>(tile, thread_index() % kWarpSize), shared);
+    Body::compute(arguments, patch_of<Body>(tile, lane_index()), shared);
   }
 
   sync_block();
