@@ -8,6 +8,8 @@ namespace pipeline_runtime::stages {
 namespace {
 
 constexpr int kWeightBits = 11;
+/// Up to this, `area` computes a column's mean again for the next pixel, and needs no f32 image in between.
+constexpr std::int64_t kMaxCoveredInOnePass = 4;
 
 /// The pixel at or before a position, and the position's distance from it: `rest / whole`.
 struct Split {
@@ -31,6 +33,8 @@ struct Axis {
 
   /// What `area` does when it enlarges: only the pixels on a source pixel's edge are blends.
   [[nodiscard]] Split edge(const Value& at) const { return {at * in / out, max(at * in % out + in - out, 0), in}; }
+
+  [[nodiscard]] std::int64_t most_covered() const { return ceil_div(in + out - 1, out); }
 
   [[nodiscard]] Value clamped(const Value& index) const { return through_border(index, extent, Border::clamp); }
 
@@ -64,9 +68,9 @@ Value cubic(const Split& split, const std::function<Value(int)>& pixel) {
 }
 
 /// The mean of what a pixel covers along one axis.
-Value covered_mean(const Tensor& image, const Index& at, int dimension, const Axis& axis) {
+Value covered_mean(const Definition& image, const Index& at, int dimension, const Axis& axis) {
   const Value start = at[dimension] * axis.in;
-  return fold(Op::fold_dot, ceil_div(axis.in + axis.out - 1, axis.out), [&](const Value& step) {
+  return fold(Op::fold_dot, axis.most_covered(), [&](const Value& step) {
     Index source = at;
     source[dimension] = start / axis.out + step;
     const Value edge = step * axis.out - start % axis.out;
@@ -92,7 +96,8 @@ Scaled scale_image(Stage& stage, const Tensor& image, Size size, const std::stri
   if (method == "area" && across.in >= across.out && down.in >= down.out && !halves) {
     Spec shorter{Type::f32, image.shape};
     shorter.shape[0] = size.height;
-    const Tensor rows = stage.define(shorter, [&](const Index& at) { return covered_mean(image, at, 0, down); });
+    Definition rows = [=](const Index& at) { return covered_mean(image, at, 0, down); };
+    if (std::max(across.most_covered(), down.most_covered()) > kMaxCoveredInOnePass) rows = stage.define(shorter, rows);
     return {[=](const Index& at) { return covered_mean(rows, at, 1, across); }, to_source};
   }
   const bool is_on_edges = method == "area" && !halves;
