@@ -12,6 +12,7 @@ Work = Callable[[], torch.Tensor]  # It returns its result.
 Forms = dict[str, Work]  # Ways to do the same work, by name.
 
 BATCH_US = 20_000
+HOLD_UP_CYCLES = 100_000_000
 
 
 def replay_time(work: Callable[[], object]) -> float:
@@ -42,6 +43,21 @@ def repeat_time(work: Callable[[], object], repeats: int) -> float:
     return statistics.median(batches)
 
 
+def queued_time(work: Callable[[], object], repeats: int) -> float:
+    """Microseconds on the device for each call. The stream is held up while they are made, so Python sets no pace."""
+    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    batches = []
+    for _ in range(3):
+        torch.cuda._sleep(HOLD_UP_CYCLES)
+        start.record()
+        for _ in range(repeats):
+            work()
+        end.record()
+        end.synchronize()
+        batches.append(float(start.elapsed_time(end)) * 1e3 / repeats)
+    return statistics.median(batches)
+
+
 def device_copy_rate() -> float:
     """GB/s, counting what is read and what is written."""
     source = torch.rand(1 << 28, device="cuda")
@@ -49,9 +65,9 @@ def device_copy_rate() -> float:
     return float(2 * source.nbytes / repeat_time(lambda: target.copy_(source), repeats=20) / 1e3)
 
 
-def empty_graph_time() -> float:
+def empty_graph_time(kernels: int = 1) -> float:
     one = torch.zeros(1, device="cuda")
-    return replay_time(lambda: one.add_(1))
+    return replay_time(lambda: [one.add_(1) for _ in range(kernels)])
 
 
 def ceilings() -> dict[str, Any]:

@@ -10,7 +10,7 @@ import torch
 from gpu import Forms
 from npp import chain, form, on_host, plane, pointers, pointwise, sampled, scratch, size, whole, window, windowed
 from torch import Tensor
-from workloads import Workload
+from workloads import RESIZE_METHODS, Workload
 
 Filter = Callable[..., Forms]  # `windowed` or `with_or_without_border`.
 
@@ -61,10 +61,13 @@ def histogram(source: Tensor, low: float = 0, high: float = 256) -> Forms:
     return form(counts, f"Histogram{kind}_{suffix}", source, size(source), counts, *levels, room)
 
 
-def resize(source: Tensor, target: Tensor) -> Forms:
-    """The plain nppiResize does not align pixel centres."""
+def resize(source: Tensor, target: Tensor, method: str = "linear") -> Forms:
+    """NPP's two functions place pixel centres differently, so for most methods only one agrees."""
+    mode = {"nearest": npp.NEAREST, "linear": npp.LINEAR, "cubic": npp.CUBIC, "area": npp.SUPER}[method]
     placement = map(ctypes.c_double, (target.shape[1] / source.shape[1], target.shape[0] / source.shape[0], 0, 0))
-    return form(target, "ResizeSqrPixel_8u_C3R", *sampled(source), target, whole(target), *placement, npp.LINEAR)
+    square = form(target, "ResizeSqrPixel_8u_C3R", *sampled(source), target, whole(target), *placement, mode)
+    sides = [part for image in (source, target) for part in (image, size(image), whole(image))]
+    return square | form(target, "Resize_8u_C3R", *sides, mode)
 
 
 def nv12_to_rgb(frame: Tensor, target: Tensor) -> Forms:
@@ -199,7 +202,10 @@ BUILDERS: dict[str, Callable[..., Forms]] = {
     "flip u8": lambda _, a: pointwise("Mirror_8u_C1R", a, plane(a), npp.ABOUT_VERTICAL_AXIS),
     "rotate 90 u8": rotate,
     "transpose f32": lambda _, a: pointwise("Transpose_32f_C1R", a, plane(a.T)),
-    "resize rgb8": lambda stage, a: resize(a, image_of_size(stage, a)),
+    **dict.fromkeys(
+        (f"resize {method} rgb8" for method in RESIZE_METHODS),
+        lambda stage, a: resize(a, image_of_size(stage, a), stage["method"]),
+    ),
     "pyr_down u8": pyr_down,
     "warp u8": warp,
     "remap u8": remap,

@@ -68,11 +68,11 @@ class Ours:
         report = self.report(self.write_empty(), "--backend=auto", "--frames=1")
         return {key: report[key] for key in ("device", "board", "power_mode", "fallback") if key in report}
 
-    def resident(self, workload: Workload) -> dict[str, float]:
+    def resident(self, workload: Workload, *options: str) -> dict[str, float]:
         """Microseconds from one frame's start to the next one's, with the data on the device; and in its kernels."""
         # Each frame in flight pins its own buffers, and only short frames need many to keep the card busy.
         in_flight = 4 if workload.size[0] > FULL_HD[0] else 8
-        report = self.run(workload, "--resident", "--frames=250", f"--in-flight={in_flight}")
+        report = self.run(workload, "--resident", "--frames=250", f"--in-flight={in_flight}", *options)
         starts: dict[int, float] = {}
         for event in json.loads((self.folder / "t.json").read_text())["traceEvents"]:
             if event.get("cat") == "kernel":

@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 import torch
-from gpu import repeat_time
+from gpu import queued_time
 from ours import Ours
 from workloads import Workload
 
@@ -24,7 +24,7 @@ def enqueue_time(pipeline: Any, frame: Any) -> float:
         for name, tensor in pipeline.outputs.items()
     }
     stream = torch.cuda.current_stream()
-    return repeat_time(lambda: pipeline.enqueue(frame, outputs, stream), repeats=50)
+    return queued_time(lambda: pipeline.enqueue(frame, outputs, stream), repeats=50)
 
 
 def measure(ours: Ours, workloads: list[Workload]) -> list[dict[str, Any]]:

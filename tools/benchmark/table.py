@@ -82,6 +82,13 @@ def gpu_tables(figures: Any) -> list[str]:
     ]
 
 
+def timing_line(timing: Any) -> str:
+    return (
+        f"In a chain of tiny kernels, each of ours takes {timing['timed_us']:.2f} us with its timing, "
+        f"and each of PyTorch's {timing['bare_us']:.2f} us without."
+    )
+
+
 def load_table(rows: Any) -> str:
     cells = [[row["name"], f"{row['frame_us']:.1f}", f"{row['core_share']:.1%}"] for row in rows]
     return table(["the host's load", "a resident frame", "of a core, at 1080p and 30 a second"], cells)
@@ -109,6 +116,7 @@ def cpu_table(cpu: Any) -> str:
 def as_markdown(figures: Any) -> str:
     parts = [", ".join(figures[key] for key in ("board", "power_mode") if key in figures)]
     parts += gpu_tables(figures) if "resident" in figures else []
+    parts += [timing_line(figures["timing"])] if "timing" in figures else []
     parts += [load_table(figures["load"])] if "load" in figures else []
     parts += [start_up_table(figures["start_up"])] if "start_up" in figures else []
     parts += [cpu_table(figures["cpu"])] if "cpu" in figures else []

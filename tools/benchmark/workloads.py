@@ -14,6 +14,7 @@ FULL_HD = (1920, 1080)
 EIGHT_K = (7680, 4320)
 NETWORK = (640, 640)
 STENCIL_CHAINS = ("conv_relu", "edges")  # These run at any size.
+RESIZE_METHODS = ("linear", "nearest", "cubic", "area")
 HEADLINES = (*STENCIL_CHAINS, "detector")
 
 KEYS: dict[Maker, dict[str, Any]] = {
@@ -81,6 +82,7 @@ def single_stages(size: Size) -> list[Workload]:
 
     photo, gray, real = frames.photo, frames.gray, frames.real
     width, height = size
+    smaller = f"{width * 5 // 12}x{height * 5 // 12}"
     gamma = [round(255 * (level / 255) ** 0.45) for level in range(256)]
     correction = [[1.6, -0.4, -0.2], [-0.3, 1.5, -0.2], [-0.1, -0.5, 1.6]]
     return [
@@ -102,7 +104,7 @@ def single_stages(size: Size) -> list[Workload]:
         single("flip u8", gray, op="flip"),
         single("rotate 90 u8", gray, op="rotate", degrees=90),
         single("transpose f32", real, op="transpose"),
-        single("resize rgb8", photo, op="resize", size=f"{width * 5 // 12}x{height * 5 // 12}"),
+        *(single(f"resize {way} rgb8", photo, op="resize", size=smaller, method=way) for way in RESIZE_METHODS),
         single("pyr_down u8", gray, op="pyr_down"),
         single("warp u8", gray, op="warp", matrix=slight_turn(size)),
         single("remap u8", gray, frames.lens_map, op="remap"),
@@ -119,6 +121,12 @@ def single_stages(size: Size) -> list[Workload]:
         single("histogram u8", gray, op="histogram"),
         single("histogram u8", frames.constant, variant="constant image", op="histogram"),
     ]
+
+
+def tiny_kernels(count: int) -> Workload:
+    """Unfused, each stage is a kernel that does next to nothing but time itself."""
+    stages = [{"name": f"step{i}", "op": "relu"} for i in range(count)]
+    return Workload("tiny kernels", [Frame(frames.real, (32, 1))], stages, [f"step{count - 1}"])
 
 
 def all_workloads() -> list[Workload]:
