@@ -16,6 +16,10 @@ constexpr int kMaxLoopTotals = 32;
 /// With fewer, an SM has too little to do while loads are on their way.
 constexpr std::int64_t kWantedWarpsPerSm = 12;
 
+constexpr int kMaxRows = 16;
+/// Few lanes side by side leave more of them to read along the source's rows.
+constexpr int kTransposingLanes = 4;
+
 struct Traits {
   std::int64_t work = 1;
   int kept_rows = 0;
@@ -90,6 +94,14 @@ int choose_columns(const Traits& traits, const Domain& domain) {
   return std::min(columns, power_of_two_above(domain[0], kMaxPixelGroup));
 }
 
+/// A stencil's halo rows are computed twice, and a transpose's rows are its vector loads. Beyond that, short patches
+/// need fewer registers for the loads that are under way.
+int tallest_patch(const Traits& traits) {
+  if (traits.halo.y > 0) return std::clamp(4 * traits.halo.y, 8, kMaxRows);
+  if (traits.transposes) return traits.widest_pixel == 1 ? kMaxRows : 8;
+  return traits.gathers ? 2 : 4;
+}
+
 }  // namespace
 
 Patch choose_patch(const std::vector<Formula>& cases, const Program& program, int architecture) {
@@ -104,18 +116,17 @@ Patch choose_patch(const std::vector<Formula>& cases, const Program& program, in
     // In an image narrower than the halo, every tap is mapped back into it.
     patch.halo_lanes = static_cast<int>(std::min(ceil_div(traits.halo.x, patch.columns), patch.patches(domain)[0]));
   } else {
-    patch.lanes_x = power_of_two_above(patch.patches(domain)[0], traits.transposes ? 8 : kWarpSize);
+    patch.lanes_x = power_of_two_above(patch.patches(domain)[0], traits.transposes ? kTransposingLanes : kWarpSize);
   }
 
-  const int tallest = traits.halo.y > 0 || traits.transposes ? 16 : 4;
-  patch.rows = power_of_two_above(domain[1], tallest);
+  patch.rows = std::min(tallest_patch(traits), power_of_two_above(domain[1], kMaxRows));
   const auto is_too_tall = [&] {
     const bool starves =
         patch.tiles(domain) < kWantedWarpsPerSm * typical_sm_count(architecture) && patch.rows > traits.halo.y;
     return starves || patch.rows * patch.columns * traits.folds > kMaxLoopTotals ||
            patch.columns * traits.work * (patch.rows + traits.halo.y) > kMaxPatchWork;
   };
-  while (patch.rows > 1 && is_too_tall()) patch.rows /= 2;
+  while (patch.rows > 1 && is_too_tall()) patch.rows = power_of_two_above(patch.rows, kMaxRows) / 2;
   return patch;
 }
 

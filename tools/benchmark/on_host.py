@@ -3,13 +3,13 @@
 import os
 import resource
 import statistics
-import tempfile
+import sys
 import timeit
-from pathlib import Path
 from typing import Any
 
 import cv2
 import opencv
+import start_up
 from agreement import LEAST_AGREEMENT, agreement
 from ours import Ours
 from workloads import FULL_HD, HEADLINES, PIPELINES, Workload, is_chosen, shipped
@@ -58,18 +58,9 @@ def measure_load(ours: Ours, name: str, seconds: float = 20) -> dict[str, Any]:
     return {"name": name, "frame_us": 1e6 / tiny["fps"], "core_share": (long - short) / seconds}
 
 
-def start_times(ours: Ours, pipeline: Path) -> list[float]:
-    """Milliseconds to run one frame: with an empty kernel cache, and the best of five with a full one."""
-    with tempfile.TemporaryDirectory() as cache:
-        times = timeit.repeat(lambda: ours.run_once(pipeline, cache), number=1, repeat=6)
-    return [times[0] * 1e3, min(times[1:]) * 1e3]
-
-
 def measure_start_up(ours: Ours, only: list[str]) -> list[dict[str, Any]]:
-    """Less the time of a pipeline with no stages, which is mostly that of creating the CUDA context."""
-    context_ms = start_times(ours, ours.write_empty())[1]
-    rows = []
-    for pipeline in sorted(path for path in PIPELINES.glob("*.yaml") if is_chosen(path.stem, only)):
-        cold, warm = start_times(ours, pipeline)
-        rows.append({"name": pipeline.stem, "empty_cache_ms": cold - context_ms, "full_cache_ms": warm - context_ms})
-    return rows
+    if not (ours.module_folder / "pipeline_runtime").exists():
+        print("The part 'start-up' is left out: it needs the Python module", file=sys.stderr)
+        return []
+    pipelines = sorted(path for path in PIPELINES.glob("*.yaml") if is_chosen(path.stem, only))
+    return [start_up.measure(ours.module_folder, pipeline) for pipeline in pipelines]

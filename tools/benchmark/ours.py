@@ -20,6 +20,7 @@ class Ours:
     def __init__(self, binary: Path, folder: Path) -> None:
         self.binary = binary
         self.folder = folder
+        self.module_folder = binary.parents[1] / "platform/python"
 
     def write(self, workload: Workload, stem: str = "p") -> Path:
         for each in workload.inputs:
@@ -57,11 +58,6 @@ class Ours:
     def run(self, workload: Workload, *options: str) -> Any:
         """The report."""
         return self.report(self.write(workload), *options)
-
-    def run_once(self, pipeline: Path, cache: str) -> None:
-        command = [str(self.binary), str(pipeline), "--backend=cuda", "--no-profile", "--frames=1", "--resident"]
-        environment = {**os.environ, "PIPELINE_RUNTIME_CACHE": cache}
-        subprocess.run(command, cwd=self.folder, env=environment, check=True, stdout=subprocess.DEVNULL)
 
     def machine(self) -> dict[str, Any]:
         """What the report says of it."""

@@ -28,7 +28,7 @@ def enqueue_time(pipeline: Any, frame: Any) -> float:
 
 
 def measure(ours: Ours, workloads: list[Workload]) -> list[dict[str, Any]]:
-    sys.path.insert(0, str(ours.binary.parents[1] / "platform/python"))
+    sys.path.insert(0, str(ours.module_folder))
     try:
         module = importlib.import_module("pipeline_runtime")
     except ImportError as error:
