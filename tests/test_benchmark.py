@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from harness import BINARY, ROOT
+from harness import BINARY, BUILD, ROOT
 
 
 @pytest.fixture
@@ -78,6 +78,13 @@ def test_the_figures_of_earlier_parts_outlast_a_failure(cpu):
 def test_only_takes_several_words(cpu):
     table = benchmark(cpu, "--parts", "cpu", "--only", "detect", "nothing").stdout
     assert ("| detector |" in table, "| edges |" in table) == (True, False)
+
+
+@pytest.mark.skipif(not (BUILD / "platform/python/pipeline_runtime").exists(), reason="it needs the Python module")
+def test_start_up_is_timed_with_an_empty_cache_and_a_full_one(standin):
+    done = benchmark(standin, "--parts", "start-up", "--only", "depth", "--json", "figures.json")
+    (row,) = json.loads((standin.folder / "figures.json").read_text())["start_up"]
+    assert f"| depth_obstacles | {row['full_cache_ms']:.0f} | {row['empty_cache_ms']:.0f} |" in done.stdout
 
 
 def test_every_single_stage_runs(cpu, module):

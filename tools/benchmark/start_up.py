@@ -1,6 +1,5 @@
 """How long the library takes to read, compile, allocate and warm a pipeline. As a script, it times one."""
 
-import ctypes
 import os
 import subprocess
 import sys
@@ -12,11 +11,10 @@ from typing import Any
 
 def load_time(pipeline: str) -> float:
     """Milliseconds, after the CUDA context is made."""
-    from pipeline_runtime import Description, Pipeline
+    from pipeline_runtime import Description, Pipeline, _streams
 
-    driver = ctypes.CDLL("libcuda.so.1")
-    if driver.cuInit(0) or driver.cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), 0):
-        raise RuntimeError("the driver gives no context")
+    _streams.call("cuInit", 0)
+    _streams.create("cuDevicePrimaryCtxRetain", 0)
     start = time.perf_counter()
     description = Description(pipeline)
     description.set("runtime.backend", "cuda")
