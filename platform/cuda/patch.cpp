@@ -17,6 +17,8 @@ constexpr int kMaxLoopTotals = 32;
 constexpr std::int64_t kWantedWarpsPerSm = 12;
 
 constexpr int kMaxRows = 16;
+/// With the halo. More leave the compiler no registers to load ahead.
+constexpr int kMaxLoadedRows = 18;
 /// Few lanes side by side leave more of them to read along the source's rows.
 constexpr int kTransposingLanes = 4;
 
@@ -94,10 +96,9 @@ int choose_columns(const Traits& traits, const Domain& domain) {
   return std::min(columns, power_of_two_above(domain[0], kMaxPixelGroup));
 }
 
-/// A stencil's halo rows are computed twice, and a transpose's rows are its vector loads. Beyond that, short patches
-/// need fewer registers for the loads that are under way.
+/// Short is fastest, but a stencil's halo rows are computed twice, and a transpose's rows are its vector loads.
 int tallest_patch(const Traits& traits) {
-  if (traits.halo.y > 0) return std::clamp(4 * traits.halo.y, 8, kMaxRows);
+  if (traits.halo.y > 0) return std::max(std::min(4 * traits.halo.y, kMaxLoadedRows - 2 * traits.halo.y), 8);
   if (traits.transposes) return traits.widest_pixel == 1 ? kMaxRows : 8;
   return traits.gathers ? 2 : 4;
 }
@@ -120,13 +121,16 @@ Patch choose_patch(const std::vector<Formula>& cases, const Program& program, in
   }
 
   patch.rows = std::min(tallest_patch(traits), power_of_two_above(domain[1], kMaxRows));
-  const auto is_too_tall = [&] {
-    const bool starves =
-        patch.tiles(domain) < kWantedWarpsPerSm * typical_sm_count(architecture) && patch.rows > traits.halo.y;
-    return starves || patch.rows * patch.columns * traits.folds > kMaxLoopTotals ||
+  const auto halved = [&] { return power_of_two_above(patch.rows, kMaxRows) / 2; };
+  const auto is_too_much = [&] {
+    return patch.rows * patch.columns * traits.folds > kMaxLoopTotals ||
            patch.columns * traits.work * (patch.rows + traits.halo.y) > kMaxPatchWork;
   };
-  while (patch.rows > 1 && is_too_tall()) patch.rows = power_of_two_above(patch.rows, kMaxRows) / 2;
+  while (patch.rows > 1 && is_too_much()) patch.rows = halved();
+  // Rows stay even, so that a mosaic's or a chroma plane's phase is a constant.
+  while (patch.rows > std::max(traits.halo.y, 1) &&
+         patch.tiles(domain) < kWantedWarpsPerSm * typical_sm_count(architecture))
+    patch.rows = traits.halo.y > 0 && patch.rows > 2 ? patch.rows - 2 : halved();
   return patch;
 }
 

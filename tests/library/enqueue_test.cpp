@@ -96,7 +96,8 @@ TEST_P(Enqueue, GivesTheBytesOfASubmittedFrameWhateverThePointersAndWritesNothin
 
 INSTANTIATE_TEST_SUITE_P(Enqueue, Enqueue,
                          testing::Values(std::tuple{32, "graph", "copy"}, std::tuple{32, "streams", "mapped"},
-                                         std::tuple{7, "streams", "copy"}, std::tuple{7, "graph", "mapped"}));
+                                         std::tuple{7, "streams", "copy"}, std::tuple{7, "graph", "mapped"},
+                                         std::tuple{45, "graph", "copy"}));
 
 class Enqueued : public testing::Test {
  protected:

@@ -14,24 +14,46 @@ struct CopyArguments {
 
 constexpr u32 kCopyThreads = 256;
 
-/// A block takes a piece of one row at a time.
-template <int kBytes>
-DEVICE void copy_units(const CopyArguments& copy) {
+/// Calls `move(row, at)` for each multiple of kBytes below `bytes`. A block takes a piece of one row at a time.
+template <int kBytes, class Move>
+DEVICE void for_each_unit(u32 rows, u64 bytes, Move move) {
   constexpr u32 kPiece = 4 * kCopyThreads * kBytes;
-  const u64 pieces = (copy.row_bytes + kPiece - 1) / kPiece;
-  for (u64 piece = block_index(); piece < pieces * copy.rows; piece += block_count()) {
-    const u32 row = u32(piece / pieces);
+  const u64 pieces = (bytes + kPiece - 1) / kPiece;
+  for (u64 piece = block_index(); piece < pieces * rows; piece += block_count()) {
     const u64 start = piece % pieces * kPiece;
-    for (u64 at = start + thread_index() * kBytes; at < start + kPiece && at < copy.row_bytes; at += kPiece / 4) {
-      write_global<kBytes>(1, copy.to.at(row, i64(at)), load<kBytes>(copy.from.at(row, i64(at ^ copy.swap))).word);
-    }
+    for (u64 at = start + thread_index() * kBytes; at < start + kPiece && at < bytes; at += kPiece / 4)
+      move(u32(piece / pieces), i64(at));
   }
 }
 
+template <int kBytes>
+DEVICE void copy_aligned(const CopyArguments& copy, u32 row, i64 at) {
+  write_global<kBytes>(1, copy.to.at(row, at), load<kBytes>(copy.from.at(row, at ^ copy.swap)).word);
+}
+
+/// Fills one aligned vector of the target. At a row's ends it goes byte by byte, since what lies beyond is not ours.
+DEVICE void copy_unaligned(const CopyArguments& copy, u32 row, i64 near) {
+  const i64 at = near - i64(u64(copy.to.at(row, 0)) % 16);
+  const i64 end = i64(copy.row_bytes);
+  const u32 shift = u64(copy.from.at(row, at)) % 4;
+  if (at - shift < 0 || at - shift + 20 > end) {
+    for (i64 byte = at < 0 ? 0 : at; byte < at + 16 && byte < end; ++byte) copy_aligned<1>(copy, row, byte);
+    return;
+  }
+  const u8* words = copy.from.at(row, at - shift);
+  const Vector<16> bytes = realign<16>(
+      shift, {load<4>(words), load<4>(words + 4), load<4>(words + 8), load<4>(words + 12), load<4>(words + 16)});
+  write_global<16>(1, copy.to.at(row, at), bytes.word);
+}
+
 KERNEL(copy_rows, kCopyThreads, CopyArguments) {
-  const u64 offsets = u64(arguments.from.data) | arguments.from.pitch | u64(arguments.to.data) | arguments.to.pitch |
-                      arguments.row_bytes | arguments.swap;
-  if (offsets % 16 == 0) return copy_units<16>(arguments);
-  if (offsets % 4 == 0) return copy_units<4>(arguments);
-  copy_units<1>(arguments);
+  const CopyArguments& copy = arguments;
+  const u64 offsets = u64(copy.from.data) | copy.from.pitch | u64(copy.to.data) | copy.to.pitch | copy.row_bytes;
+  if (copy.swap != 0) {
+    for_each_unit<1>(copy.rows, copy.row_bytes, [&](u32 row, i64 at) { copy_aligned<1>(copy, row, at); });
+  } else if (offsets % 16 == 0) {
+    for_each_unit<16>(copy.rows, copy.row_bytes, [&](u32 row, i64 at) { copy_aligned<16>(copy, row, at); });
+  } else {
+    for_each_unit<16>(copy.rows, copy.row_bytes + 15, [&](u32 row, i64 at) { copy_unaligned(copy, row, at); });
+  }
 }

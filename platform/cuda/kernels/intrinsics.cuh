@@ -96,10 +96,15 @@ DEVICE u32 permute(u32 low, u32 high, u32 selector) { return __byte_perm(low, hi
 
 /// Clamps each to a byte, the first lowest, in two instructions.
 DEVICE u32 pack_saturated(i32 a, i32 b, i32 c, i32 d) {
+#if __CUDA_ARCH__ < 720
+  const auto byte = [](i32 x) { return u32(min(max(x, 0), 255)); };
+  return byte(a) | byte(b) << 8 | byte(c) << 16 | byte(d) << 24;
+#else
   u32 word;
   asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, 0;" : "=r"(word) : "r"(d), "r"(c));
   asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %0;" : "+r"(word) : "r"(b), "r"(a));
   return word;
+#endif
 }
 
 /// Adds two of a word's bytes, each times one half of `weights`. As PTX, since NVRTC 12.2 lacks __dp2a.
