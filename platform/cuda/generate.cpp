@@ -57,7 +57,7 @@ Signature signature_of(const Formula& formula, const Program& program) {
   return signature;
 }
 
-/// Many short blocks balance the SMs best. But the blocks' flushes all meet in one slice of the L2 cache, so they only
+/// Many short blocks balance the SMs best. But the blocks' flushes queue up at the same addresses, so many only
 /// pay if the accumulators are small beside a block's work.
 std::int64_t choose_waves(const Formula& formula, const Signature& signature) {
   if (signature.shared_words == 0) return kMaxWaves;

@@ -12,6 +12,7 @@ from torch import Tensor
 REPLICATE = 2  # Most of NPP's filters have no other border.
 MASK_3, MASK_5 = 200, 201
 GREATER = 4
+L1_NORM = 1
 NO_INTERPOLATION, NEAREST, LINEAR, CUBIC, SUPER = 0, 1, 2, 4, 8
 ABOUT_HORIZONTAL_AXIS, ABOUT_VERTICAL_AXIS = 0, 1
 RGGB = 1

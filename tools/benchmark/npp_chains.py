@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 from gpu import Forms
-from npp import MASK_3, chain, form, plane, pointwise, size, windowed
+from npp import L1_NORM, MASK_3, REPLICATE, Pair, chain, form, plane, pointwise, size, windowed
 from npp_stages import CROSS, correlate, gaussian, greater, histogram, nv12_to_rgb, planar, resize
 from torch import Tensor
 from workloads import Workload
@@ -22,18 +22,30 @@ def conv_relu(frame: Tensor, stages: Any) -> Forms:
     )
 
 
+def slope(source: Tensor, target: Tensor) -> Forms:
+    """abs(x) + abs(y) of the Sobel gradient: by NPP's one call for it, and from its parts."""
+    x, sides, unwanted = plane(target), size(source), (None, 0)
+    vectors = (*unwanted, *unwanted, target, *unwanted)  # x, y, magnitude and angle.
+    details = (sides, MASK_3, L1_NORM, REPLICATE)
+    at_once = form(target, "GradientVectorSobelBorder_8u16s_C1R", source, sides, Pair(0, 0), *vectors, *details)
+    return at_once | chain(
+        target,
+        windowed("FilterSobelVertBorder_8u16s_C1R", source, x, MASK_3),
+        windowed("FilterSobelHorizBorder_8u16s_C1R", source, target, MASK_3),
+        *(form(part, "Abs_16s_C1IR", part, sides) for part in (x, target)),
+        pointwise("Add_16s_C1IRSfs", x, target, 0),
+    )
+
+
 def edges(frame: Tensor, stages: Any) -> Forms:
     gray, blur, result = plane(frame), plane(frame), plane(frame)
-    x, y = plane(frame, torch.int16), plane(frame, torch.int16)
+    steepness = plane(frame, torch.int16)
     return chain(
         result,
         pointwise("RGBToGray_8u_C3C1R", frame, gray),
         gaussian(gray, blur),
-        windowed("FilterSobelVertBorder_8u16s_C1R", blur, x, MASK_3),
-        windowed("FilterSobelHorizBorder_8u16s_C1R", blur, y, MASK_3),
-        *(form(slope, "Abs_16s_C1IR", slope, size(frame)) for slope in (x, y)),
-        pointwise("Add_16s_C1IRSfs", x, y, 0),
-        greater(y, result, stages[3]["value"]),
+        slope(blur, steepness),
+        greater(steepness, result, stages[3]["value"]),
         histogram(blur),
     )
 
@@ -47,8 +59,7 @@ def detector(frame: Tensor, _stages: Any) -> Forms:
         nv12_to_rgb(frame, rgb),
         resize(rgb, boxed[140:500]),
         planar(boxed, planes),
-        pointwise("Convert_8u32f_C1R", planes.view(result.shape), result),
-        form(result, "MulC_32f_C1IR", ctypes.c_float(1 / 255), result, size(result)),
+        pointwise("Scale_8u32f_C1R", planes.view(result.shape), result, ctypes.c_float(0), ctypes.c_float(1)),
     )
 
 

@@ -17,6 +17,8 @@ Filter = Callable[..., Forms]  # `windowed` or `with_or_without_border`.
 BELL = [1, 4, 6, 4, 1]
 CROSS = [[0, 1, 0], [1, -4, 1], [0, 1, 0]]
 MARGIN_ROWS = 8
+# The last column is added to Y, U and V before the matrix is applied.
+BT709_TWIST = [*(1.1644, 0, 1.7927, -16), *(1.1644, -0.2132, -0.5329, -128), *(1.1644, 2.1124, 0, -128)]
 
 
 def with_margin(source: Tensor) -> Tensor:
@@ -72,7 +74,11 @@ def resize(source: Tensor, target: Tensor, method: str = "linear") -> Forms:
 
 def nv12_to_rgb(frame: Tensor, target: Tensor) -> Forms:
     luma_and_chroma = pointers(frame, frame[len(target) :])
-    return form(target, "NV12ToRGB_709CSC_8u_P2C3R", luma_and_chroma, npp.pitch(frame), target, size(target))
+    pitches, twist = on_host(ctypes.c_int, [npp.pitch(frame)] * 2), on_host(ctypes.c_float, BT709_TWIST)
+    fixed = form(target, "NV12ToRGB_709CSC_8u_P2C3R", luma_and_chroma, npp.pitch(frame), target, size(target))
+    return fixed | form(
+        target, "NV12ToRGB_8u_ColorTwist32f_P2C3R", luma_and_chroma, pitches, target, size(target), twist
+    )
 
 
 def planar(source: Tensor, planes: Tensor) -> Forms:
