@@ -10,10 +10,9 @@ namespace {
 
 /// 32 KiB of accumulators, and their spare slots. A block may have 48 KiB without asking.
 constexpr std::int64_t kMaxSharedWords = 8192 + 64;
-constexpr std::int64_t kCheapSharedWords = 1024;
-/// Each block ends with an atomic for the timer, so a very large domain gets several tiles for each warp.
-constexpr std::int64_t kMaxWaves = 16;
-constexpr std::int64_t kMaxWavesThatFlush = 10;
+/// The flushes of all blocks queue up at the same addresses, so a block should move far more than it flushes.
+constexpr std::int64_t kBytesMovedForEachFlushedWord = 256;
+constexpr std::int64_t kLeastFlushedWords = 256;
 constexpr std::size_t kLongestName = 60;
 
 constexpr std::string_view kKernel = R"(#include "skeleton.cuh"
@@ -57,13 +56,6 @@ Signature signature_of(const Formula& formula, const Program& program) {
   return signature;
 }
 
-/// Many short blocks balance the SMs best. But the blocks' flushes queue up at the same addresses, so many only
-/// pay if the accumulators are small beside a block's work.
-std::int64_t choose_waves(const Formula& formula, const Signature& signature) {
-  if (signature.shared_words == 0) return kMaxWaves;
-  return signature.shared_words <= kCheapSharedWords && kept_rows_of(formula) > 0 ? kMaxWavesThatFlush : 1;
-}
-
 std::string kernel_name(const Kernel& kernel, const Program& program) {
   std::string name = "pipeline";
   for (const std::size_t stage : kernel.stages) name += "_" + program.stages[stage].op;
@@ -88,14 +80,13 @@ GeneratedKernel generate(const Kernel& kernel, const Program& program, int archi
   const std::vector<Formula> cases = split_into_cases(formula);
   const Patch patch = choose_patch(cases, program, architecture);
   const std::int64_t tiles = patch.tiles(formula.domain);
-  GeneratedKernel generated{kernel_name(kernel, program),
-                            "",
-                            signature_of(formula, program),
-                            patch.threads,
-                            1,
+  GeneratedKernel generated{kernel_name(kernel, program), "", signature_of(formula, program), patch.threads,
                             ceil_div(tiles, patch.threads / kWarpSize)};
   const Signature& signature = generated.signature;
-  generated.max_waves = choose_waves(formula, signature);
+  if (signature.shared_words > 0) {
+    generated.affordable_blocks = program.bytes_moved(kernel) / (kBytesMovedForEachFlushedWord *
+                                                                 std::max(signature.shared_words, kLeastFlushedWords));
+  }
 
   const std::optional<int> case_axis = case_axis_of(formula);
   std::string body;

@@ -13,8 +13,8 @@ struct GeneratedKernel {
   std::string source;
   Signature signature;
   int threads = 0;
-  std::int64_t max_waves = 1;  ///< How many times more blocks to start than the device holds at once.
-  std::int64_t blocks = 0;     ///< That give each warp one tile. Any smaller grid works too.
+  std::int64_t blocks = 0;                     ///< That give each warp one tile. Any smaller grid works too.
+  std::int64_t affordable_blocks = INT64_MAX;  ///< With more, clearing and flushing their accumulators would show.
 };
 
 GeneratedKernel generate(const Kernel& kernel, const Program& program, int architecture);

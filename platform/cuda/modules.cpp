@@ -4,6 +4,10 @@
 
 namespace pipeline_runtime::cuda {
 
+/// Many short blocks balance the SMs best. But each ends with an atomic for the timer, so a very large domain gets
+/// several tiles for each warp.
+constexpr std::int64_t kMaxWaves = 16;
+
 Modules::Modules(const Device& device, const Program& program)
     : device_(device), compiler_(device.architecture, device.version) {
   for (CompiledKernel& kernel : compile_kernels(program, device.architecture, compiler_)) {
@@ -42,7 +46,8 @@ CUfunction Modules::load(const std::string& source, const std::string& cubin, co
 unsigned Modules::grid_for(const GeneratedKernel& kernel, CUfunction function) const {
   int per_sm = 0;
   device_.cuOccupancyMaxActiveBlocksPerMultiprocessor(&per_sm, function, kernel.threads, std::size_t{0});
-  const std::int64_t most = kernel.max_waves * std::max(per_sm, 1) * device_.sm_count;
+  const std::int64_t wave = std::int64_t{std::max(per_sm, 1)} * device_.sm_count;
+  const std::int64_t most = std::clamp(kernel.affordable_blocks, wave, kMaxWaves * wave);
   // The fewest blocks that need no more rounds, so that all of them work to the end.
   return static_cast<unsigned>(ceil_div(kernel.blocks, ceil_div(kernel.blocks, most)));
 }

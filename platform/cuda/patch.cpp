@@ -13,6 +13,8 @@ constexpr std::int64_t kMaxPatchWork = 6000;
 /// Registers for the rows that stencils keep, or for the totals of a loop.
 constexpr int kMaxKeptValues = 128;
 constexpr int kMaxLoopTotals = 32;
+/// Eight columns of more rows no longer fit in 80 registers.
+constexpr int kMaxKeptRowsOfWidePatch = 7;
 /// With fewer, an SM has too little to do while loads are on their way.
 constexpr std::int64_t kWantedWarpsPerSm = 12;
 
@@ -84,7 +86,7 @@ int choose_columns(const Traits& traits, const Domain& domain) {
   int columns = 4;
   if (traits.gathers) {
     columns = 2;
-  } else if (traits.widest_pixel <= 3 && traits.folds == 0) {
+  } else if (traits.widest_pixel <= 3 && traits.folds == 0 && traits.kept_rows <= kMaxKeptRowsOfWidePatch) {
     columns = traits.kept_rows == 0 && traits.widest_pixel == 1 && traits.work <= 32 ? 16 : 8;
   }
   const auto is_too_much = [&] {

@@ -1,5 +1,6 @@
 """Times work on the GPU, and measures the card's ceilings."""
 
+import itertools
 import math
 import statistics
 import time
@@ -83,9 +84,13 @@ def architecture() -> str:
 
 
 def pinned_copy_times(bytes_up: int, bytes_down: int) -> dict[str, float]:
-    """Microseconds for bare copies between pinned memory and the device: each way, and both at once."""
-    host_in, host_out = (torch.ones(size, dtype=torch.uint8).pin_memory() for size in (bytes_up, bytes_down))
-    device_in, device_out = host_in.cuda(), host_out.cuda()
+    """Microseconds for bare copies between pinned memory and the device: each way, and both at once.
+
+    As in our run, there is one frame to upload, and each of the three results in flight has its own buffer.
+    """
+    host_in, *results = (torch.ones(size, dtype=torch.uint8).pin_memory() for size in (bytes_up, *[bytes_down] * 3))
+    device_in, device_out = host_in.cuda(), results[0].cuda()
+    host_outs = itertools.cycle(results)
     up, down = torch.cuda.Stream(), torch.cuda.Stream()
 
     def upload() -> None:
@@ -94,7 +99,7 @@ def pinned_copy_times(bytes_up: int, bytes_down: int) -> dict[str, float]:
 
     def download() -> None:
         with torch.cuda.stream(down):
-            host_out.copy_(device_out, non_blocking=True)
+            next(host_outs).copy_(device_out, non_blocking=True)
 
     def both() -> None:
         upload()

@@ -75,10 +75,9 @@ def resize(source: Tensor, target: Tensor, method: str = "linear") -> Forms:
 def nv12_to_rgb(frame: Tensor, target: Tensor) -> Forms:
     luma_and_chroma = pointers(frame, frame[len(target) :])
     pitches, twist = on_host(ctypes.c_int, [npp.pitch(frame)] * 2), on_host(ctypes.c_float, BT709_TWIST)
-    fixed = form(target, "NV12ToRGB_709CSC_8u_P2C3R", luma_and_chroma, npp.pitch(frame), target, size(target))
-    return fixed | form(
-        target, "NV12ToRGB_8u_ColorTwist32f_P2C3R", luma_and_chroma, pitches, target, size(target), twist
-    )
+    to = (target, size(target))
+    fixed = form(target, "NV12ToRGB_709CSC_8u_P2C3R", luma_and_chroma, npp.pitch(frame), *to)
+    return fixed | form(target, "NV12ToRGB_8u_ColorTwist32f_P2C3R", luma_and_chroma, pitches, *to, twist)
 
 
 def planar(source: Tensor, planes: Tensor) -> Forms:
