@@ -45,10 +45,30 @@ def test_the_table_and_the_chart_compare_with_the_fastest_peer_and_show_losses(c
     chart = ElementTree.parse(cpu.folder / "chart.svg")
     title, *labels, _ = (text.text for text in chart.findall("{*}text"))
     assert title.endswith("A <card>")
-    assert labels == ["win, 4x2", "3.0x torch.compile", "loss, 4x2", "0.5x torch.compile"]
+    assert labels == ["win, 4x2", "3.00x torch.compile", "loss, 4x2", "0.50x torch.compile"]
     _, win, loss = chart.findall("{*}rect")
     assert round(float(win.get("width")) / float(loss.get("width"))) == 6
     assert win.get("fill") != loss.get("fill")
+
+
+def test_an_outliers_bar_is_cut_and_says_so(cpu):
+    draw(cpu, outlier={"npp": 400}, usual={"npp": 20})
+    chart = ElementTree.parse(cpu.folder / "chart.svg")
+    _, outlier, usual = chart.findall("{*}rect")
+    assert float(outlier.get("width")) / float(usual.get("width")) == 5
+    assert {"40.00x NPP (cut)", "2.00x NPP"} <= {text.text for text in chart.findall("{*}text")}
+
+
+@pytest.mark.parametrize("run_name", ["h100", "cpu"])
+def test_the_manuals_tables_are_those_of_its_saved_figures(cpu, run_name):
+    tables = benchmark(cpu, "--figures", ROOT / f"docs/figures/{run_name}.json").stdout.split("\n\n")
+    page = (ROOT / "docs/performance.md").read_text()
+    assert [table for table in tables if not table.strip() or table not in page] == []
+
+
+def test_the_manuals_chart_is_that_of_its_saved_figures(cpu):
+    benchmark(cpu, "--figures", ROOT / "docs/figures/h100.json", "--chart", "chart.svg")
+    assert (cpu.folder / "chart.svg").read_text() == (ROOT / "docs/figures/h100.svg").read_text()
 
 
 def test_there_is_no_chart_without_a_peer(cpu):

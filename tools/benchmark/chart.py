@@ -6,25 +6,27 @@ from typing import Any
 
 from table import fastest_peer, title_of
 
-WIDTH, LEFT, BARS, TOP, ROW = 800, 230, 430, 34, 22
+WIDTH, LEFT, BARS, TOP, ROW = 800, 240, 420, 34, 22
+LONGEST = 10  # One outlier would otherwise shrink every other bar.
 WIN, LOSS, INK = "#1769aa", "#b3353b", "#1d2329"
 
 
 def as_svg(figures: Any) -> str:
     timed = [(row, peer[0] / row["frame_us"], peer[1]) for row in figures["resident"] if (peer := fastest_peer(row))]
-    unit = BARS / math.ceil(max(speed_up for _, speed_up, _ in timed))
+    unit = BARS / min(math.ceil(max(speed_up for _, speed_up, _ in timed)), LONGEST)
     bottom = TOP + ROW * len(timed)
     shapes = [
         '<rect width="100%" height="100%" fill="#fff"/>',
         f'<text x="8" y="20" font-weight="bold">Speed-up over the fastest peer on {escape(figures["device"])}</text>',
     ]
     for index, (row, speed_up, name) in enumerate(timed):
-        y, length, color = TOP + ROW * index, speed_up * unit, WIN if speed_up >= 1 else LOSS
+        y, length, color = TOP + ROW * index, min(speed_up, LONGEST) * unit, WIN if speed_up >= 1 else LOSS
         label = "{}, {}x{}".format(title_of(row), *row["size"])
+        figure = f"{speed_up:.2f}x {name}" + (" (cut)" if speed_up > LONGEST else "")
         shapes.append(
             f'<text x="{LEFT - 8}" y="{y + 13}" text-anchor="end">{label}</text>'
             f'<rect x="{LEFT}" y="{y}" width="{length:.1f}" height="{ROW - 5}" fill="{color}"/>'
-            f'<text x="{LEFT + max(length, unit) + 6:.1f}" y="{y + 13}">{speed_up:.1f}x {name}</text>'
+            f'<text x="{LEFT + max(length, unit) + 6:.1f}" y="{y + 13}">{figure}</text>'
         )
     shapes += [
         f'<path d="M{LEFT + unit:.1f} {TOP - 4}V{bottom}" stroke="{INK}" stroke-dasharray="3"/>',
