@@ -4,6 +4,7 @@ import sys
 import threading
 import time
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -119,6 +120,14 @@ def test_threads_share_a_pipeline_that_one_closes(backend):
     pipeline.close()
     for thread in threads:
         thread.join()
+
+
+@isolated("cpu")
+def test_run_finds_room_however_many_threads_call_it(backend):
+    pipeline = doubler(backend, in_flight=2)
+    with ThreadPoolExecutor(8) as pool:
+        results = list(pool.map(lambda i: pipeline.run(flat(i % 100)), range(2000)))
+    assert [result["b"][0, 0] for result in results] == [i % 100 * 2 for i in range(2000)]
 
 
 @isolated("cpu")

@@ -55,8 +55,8 @@ class Pipeline:
         return tensors_from(self._core.outputs())
 
     def run(self, inputs: Any, stamp: Any = None) -> Result:
-        """Submits a frame and waits for it. No other may be in flight."""
-        return self._session.finish(self._session.start(self._core.run, inputs, stamp))
+        """Submits a frame and waits for it. Threads take turns, and none from `submit` may be in flight."""
+        return self._session.run(inputs, stamp)
 
     def submit(self, inputs: Any, stamp: Any = None) -> None:
         """Starts a frame, or raises FullError. Pinned and device arrays are read in place until it has ended."""

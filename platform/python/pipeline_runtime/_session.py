@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
 import itertools
 import logging
+import os
 import threading
 import weakref
 from collections.abc import Callable
@@ -34,6 +36,7 @@ class Session:
             raise Error("the interpreter is exiting")
         self.core = _core.Pipeline()
         self.viewer = Viewer(None)
+        self.turn = threading.RLock()
         self._tickets = itertools.count()
         self._running: dict[int, tuple[Any, list[object]]] = {}
         self._leases: weakref.WeakSet[Lease] = weakref.WeakSet()
@@ -81,6 +84,12 @@ class Session:
             return Result(stamp, arrays, tensors)
         return Result(stamp, arrays, frame.tensors())
 
+    def run(self, inputs: Any, stamp: Any) -> Result:
+        """Threads take turns, since only `finish` makes sure of room for the next frame."""
+        # A step that calls its own pipeline must reach the library's refusal, and not wait for the frame that it is in.
+        with contextlib.nullcontext() if _core.is_called_back() else self.turn:
+            return self.finish(self.start(self.core.run, inputs, stamp))
+
     def close(self) -> None:
         if _core.is_called_back():
             if not Session.is_exiting:
@@ -92,6 +101,15 @@ class Session:
         for _, owners in list(self._running.values()):  # The stamps stay: another thread may be about to finish.
             owners.clear()
         Session.open.discard(self)
+
+
+def forget_turns() -> None:
+    """After a fork their holders are gone, and `run` must reach the library's refusal."""
+    for session in Session.open:
+        session.turn = threading.RLock()
+
+
+os.register_at_fork(after_in_child=forget_turns)
 
 
 @atexit.register
