@@ -207,6 +207,12 @@ def test_the_bottleneck_is_the_writing_if_the_reader_is_slow(cpu):
     assert cpu.report["bottleneck"].startswith("writing the outputs")
 
 
+def test_a_resident_run_does_not_blame_its_one_write(cpu):
+    cpu.write({"a": {"format": "rgb8", "size": "1920x1080"}}, [{"op": "relu"}], {"relu": "slow%d.png"})
+    assert cpu.call("--resident", "--frames", 2, "--no-profile", "--report", "report.json").returncode == 0
+    assert "writing" not in cpu.report["bottleneck"]
+
+
 def test_progress_is_shown_on_a_terminal_only_and_then_cleared(cpu):
     cpu.write({"a": GRAY}, [], ["a"])
     options = ["--frames", 4, "--fps", 2]

@@ -30,8 +30,9 @@ RunReport report_of(const Run& run, const Outcome& outcome, const std::string& n
   const auto per_frame = [&](Clock::duration all) {
     return std::chrono::duration<double, std::micro>(all).count() / static_cast<double>(report.frames);
   };
-  if (report.frames > 0)
-    report.bottleneck = find_bottleneck(report, per_frame(outcome.starved), per_frame(outcome.writing));
+  // A resident run writes only after its last frame, which holds no frame up.
+  const Clock::duration writing = run.is_resident ? Clock::duration() : outcome.writing;
+  if (report.frames > 0) report.bottleneck = find_bottleneck(report, per_frame(outcome.starved), per_frame(writing));
   return report;
 }
 
