@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "runtime/config/calibration.hpp"
 #include "runtime/config/path.hpp"
 
@@ -47,6 +50,14 @@ void read_image_keys(const Setting& keys, InputDeclaration& input) {
   input.full_range = is_second("color_range", {"limited", "full"});
 }
 
+void check_integers(const Setting& values, const Numbers& numbers, Type type) {
+  const Range range = range_of(type);
+  for (const double number : numbers.values) {
+    if (number != std::clamp(std::floor(number), static_cast<double>(range.low), static_cast<double>(range.high)))
+      values.fail(fmt::format("has {}, which {} cannot hold; change it or the 'type'", number, name_of(type)));
+  }
+}
+
 void read_values_keys(const Setting& keys, const Setting& values, InputDeclaration& input) {
   if (const Setting* source = keys.find("source")) source->fail("is given beside 'values'; keep one of them");
   if (keys.find("constant") != nullptr && !input.constant) keys.require("constant").fail("contradicts 'values'");
@@ -58,6 +69,7 @@ void read_values_keys(const Setting& keys, const Setting& values, InputDeclarati
   }
   if (input.shape.empty()) input.shape = shape;
   input.type = input.type.value_or(Type::f32);
+  if (!is_float(*input.type)) check_integers(values, numbers, *input.type);
   input.constant = true;
 }
 
@@ -91,6 +103,7 @@ Spec spec_of(const TensorInfo& info, const InputDeclaration& declared, const Pla
     throw Mistake(
         place, fmt::format("{} is not an image of the format {}", describe(spec.type, spec.shape), quote(info.format)));
   }
+  spec.colored = spec.is(Format::Family::color);
   if (spec.rank() == 2 || spec.rank() == 3) spec.geometry.resize(1);
   return spec;
 }

@@ -155,9 +155,9 @@ Size Setting::size() const {
 
 Type Setting::type() const { return static_cast<Type>(choice({kTypeNames.begin(), kTypeNames.end()})); }
 
-const Format& Setting::format() const {
+const Format& Setting::format(const Words& suggestions) const {
   const Format* found = find_format(trim(text()));
-  if (found == nullptr) fail("is not a format; " + suggest(scalar, format_names()));
+  if (found == nullptr) fail("is not a format; " + suggest(scalar, suggestions));
   return *found;
 }
 

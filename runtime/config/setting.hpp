@@ -55,7 +55,7 @@ struct Setting {
   [[nodiscard]] std::size_t choice(const Words& words) const;
   [[nodiscard]] Size size() const;
   [[nodiscard]] Type type() const;
-  [[nodiscard]] const Format& format() const;
+  [[nodiscard]] const Format& format(const Words& suggestions = format_names()) const;
   /// A number or a nested list.
   [[nodiscard]] Numbers numbers() const;
 };

@@ -76,6 +76,7 @@ Spec spec_of(const TensorInfo& result, const Stage& stage) {
   const Tensor& first = stage.input();
   spec.yuv = first.yuv;
   spec.classes = first.classes && spec.type == first.type && spec.shape == first.shape;
+  spec.colored = spec.is(Format::Family::color) || (first.colored && spec.shape == first.shape);
   if (result.type == Type::i64) stage.fail("a result cannot be i64; use i32");
   if (!result.format.empty() && (spec.format == nullptr || !spec.can_hold(*spec.format))) {
     stage.fail(

@@ -232,6 +232,7 @@ Spec Stage::result_spec(const Spec& natural) const {
                     "'color' op convert",
                     name_of(spec.format->type), spec.format->channels, describe(spec.type, spec.shape)));
   }
+  spec.colored = spec.colored || spec.is(Format::Family::color);
   return spec;
 }
 

@@ -17,6 +17,7 @@ struct Spec {
   bool planar = false;             ///< [C,H,W], not [H,W,C].
   bool stacked = false;            ///< The first axis counts images.
   bool classes = false;            ///< Class numbers, which must never be blended.
+  bool colored = false;            ///< Made from a colour image, even if its format has not lasted.
   std::vector<Geometry> geometry;  ///< One for each image; none where pixels no longer have a place.
 
   [[nodiscard]] int rank() const { return static_cast<int>(shape.size()); }
@@ -26,6 +27,8 @@ struct Spec {
   /// The axis of the channels, or -1 if there is none.
   [[nodiscard]] int channel_axis() const;
   [[nodiscard]] std::int64_t channels() const { return channel_axis() < 0 ? 1 : shape[channel_axis()]; }
+  /// Whether the channels are known to come last. Plain numbers in three dimensions might be meant as [C,H,W].
+  [[nodiscard]] bool is_interleaved() const { return colored && !planar && channel_axis() >= 0; }
   /// Of an [H,W] or [H,W,C] image.
   [[nodiscard]] Size size() const { return {shape[1], shape[0]}; }
 

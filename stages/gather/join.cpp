@@ -22,6 +22,7 @@ Spec joined_spec(const Stage& stage, const Shape& shape) {
 void label_as_stack(const Stage& stage, Spec& result) {
   result.stacked = true;
   result.planar = stage.input().planar;
+  result.colored = stage.input().colored;
   if (result.shape[0] > kMaxPlacedImages) return;
   for (const Tensor& input : stage.inputs())
     result.geometry.insert(result.geometry.end(), input.geometry.begin(), input.geometry.end());
@@ -66,6 +67,7 @@ Tensor concat(Stage& stage) {
   Spec result = joined_spec(stage, shape);
   result.planar = first.planar;
   result.stacked = first.stacked;
+  result.colored = first.colored;
   if (axis == 0 && first.stacked) label_as_stack(stage, result);
   if (axis == first.channel_axis()) result.geometry = first.geometry;
   return stage.result(result, [&](const Index& at) {

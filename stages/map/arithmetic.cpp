@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "stages/map/elementwise.hpp"
 
 namespace pipeline_runtime::stages {
@@ -15,9 +17,18 @@ Value multiply(const Value& a, const Value& b, Type result) {
   return is_float(result) ? to_float(a) * b : max(a, b) * min(min(a, b), 1 << 16);
 }
 
+void require_same_channel_order(const Stage& stage) {
+  const Tensor& a = stage.input(0);
+  const Tensor& b = stage.input(1);
+  if (!a.is(Format::Family::color) || !b.is(Format::Family::color) || a.format->order[0] == b.format->order[0]) return;
+  stage.fail(fmt::format("{} is {} and {} is {}, so red would meet blue; convert one with 'color' first", quote(a.name),
+                         a.format->name, quote(b.name), b.format->name));
+}
+
 template <Value (*kCombine)(const Value&, const Value&, Type)>
 StageType two_input_map(std::string_view op, std::string_view help) {
   return {.op = op, .help = help, .min_inputs = 2, .max_inputs = 2, .lower = [](Stage& stage) {
+            require_same_channel_order(stage);
             const Type type = stage.common_type();
             const Definition second = broadcast(stage, stage.input(1), stage.input());
             return map_result(stage, type,

@@ -84,15 +84,18 @@ Tensor convert_color(Stage& stage) {
     stage.fail(fmt::format("color reads grey, RGB, YUV or Bayer, and {} is {}; give it such a 'format'", quote(in.name),
                            in.describe()));
   }
-  const Format& to = stage["to"].format();
+  const Format& to = stage["to"].format({"mono8", "rgb8", "bgr8", "rgba8", "bgra8", "mono16", "rgb16", "bgr16"});
   if (to.family != gray && to.family != color)
     stage["to"].fail("is not grey or RGB; use mono8, rgb8, bgr8, rgba8, bgra8 or a 16-bit twin");
   if (to.type != in.type) {
     stage["to"].fail(fmt::format("is {}, and {} is {}; keep the depth here, and change it with 'scale'",
                                  name_of(to.type), quote(in.name), in.format->name));
   }
-  const Spec converted{
-      .type = to.type, .shape = to.shape(in.format->size(in.shape)), .format = &to, .geometry = in.geometry};
+  const Spec converted{.type = to.type,
+                       .shape = to.shape(in.format->size(in.shape)),
+                       .format = &to,
+                       .colored = to.family == color,
+                       .geometry = in.geometry};
   return stage.result(converted, [&](const Index& at) {
     const Pixel pixel = read_pixel(in, at[1], at[0]);
     if (to.family == gray)

@@ -5,7 +5,7 @@ namespace {
 
 Tensor argmax(Stage& stage) {
   const Tensor& in = stage.input();
-  const int channel_axis = in.rank() >= 3 ? in.rank() - 3 : in.rank() - 1;
+  const int channel_axis = in.rank() >= 3 && !in.is_interleaved() ? in.rank() - 3 : in.rank() - 1;
   const int axis = stage.has("axis") ? stage.axis("axis", in.rank()) : channel_axis;
   const std::int64_t length = in.shape[axis];
   Spec labels{.type = Type::i32, .shape = in.shape, .classes = true};
@@ -35,8 +35,10 @@ void declare_argmax(Registry& registry) {
   registry.push_back(
       {.op = "argmax",
        .help = "The first index of the greatest value, as i32 with the axis dropped. NaN is skipped.",
-       .parameters =
-           {parameter::integer("axis", "by default the C of [C,H,W] or [N,C,H,W], or else the last").optional()},
+       .parameters = {parameter::integer(
+                          "axis",
+                          "by default a colour image's channels, the C of [C,H,W] or [N,C,H,W], or else the last")
+                          .optional()},
        .lower = argmax});
 }
 

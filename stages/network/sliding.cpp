@@ -10,6 +10,10 @@ Parameter padding_parameter(std::string_view help) {
 
 const Tensor& feature_maps(const Stage& stage) {
   const Tensor& in = stage.input();
+  if (in.is_interleaved() && is_float(in.type)) {
+    stage.fail(fmt::format("{} reads [C,H,W] or [N,C,H,W], and {} is {}, with its colours last; put 'planar' before it",
+                           stage.op(), quote(in.name), in.describe()));
+  }
   if (!is_float(in.type) || in.rank() < 3) {
     stage.fail(
         fmt::format("{} reads f32 or f16 [C,H,W] or [N,C,H,W], and {} is {}; put 'convert' and 'planar' before it",

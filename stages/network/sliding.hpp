@@ -9,7 +9,7 @@ namespace pipeline_runtime::stages {
 
 Parameter padding_parameter(std::string_view help);
 
-/// The first input, which must be float and have three or four dimensions.
+/// The first input, which must be float, have three or four dimensions, and not be an interleaved image.
 const Tensor& feature_maps(const Stage& stage);
 
 class Sliding {

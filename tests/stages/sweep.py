@@ -192,10 +192,11 @@ def assert_refused(runner, inputs, stages, words):
 
 def refusals(*cases):
     """Runs a test for each (input, stage or stages, words), with the input `a` and a plain u8 [4, 6] input `b`."""
-    rows = [({"a": first, "b": noise("u8", (4, 6))}, stages, words) for first, stages, words in cases]
-    for _, stages, _ in rows:
-        (stages[0] if isinstance(stages, list) else stages).setdefault("in", "a")
-    ids = [f"{(stages[-1] if isinstance(stages, list) else stages)['op']}-{words}" for _, stages, words in rows]
+    rows = []
+    for first, stages, words in cases:
+        head, *rest = stages if isinstance(stages, list) else [stages]
+        rows.append(({"a": first, "b": noise("u8", (4, 6))}, [{"in": "a", **head}, *rest], words))
+    ids = [f"{stages[-1]['op']}-{words}" for _, stages, words in rows]
     return pytest.mark.parametrize(("inputs", "stages", "words"), rows, ids=ids)
 
 

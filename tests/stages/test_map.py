@@ -114,6 +114,7 @@ def test_lut(native, image):
         for table in noise("u16", 200), noise("f16", 65536), noise("i32", 1):
             sweep.same(table[image.astype("i8").clip(0, len(table) - 1)], "lut", a, table=table)
         sweep.same(np.array([9, 4, 100], image.dtype)[image.clip(0, 2)], "lut", a, table=[9, 4, 100])
+        sweep.same(np.int16([-2, 1000])[image.clip(0, 1)], "lut", a, table=[-2, 1000], type="i16")
         sweep.same(f32([9, 0.5])[image.clip(0, 1)], "lut", a, table=[9, 0.5])
 
 

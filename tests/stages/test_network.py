@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from harness import assert_close
 from stages.sweep import Sweep, assert_refused, camera, greatest, noise, over, refusals, spiked, tensor
 
 MAPS = [("f32", (2, 1, 1)), ("f16", (4, 2, 3)), ("f32", (6, 9, 261)), ("f32", (3, 2, 13, 3)), ("f16", (1, 10, 11, 17))]
@@ -115,7 +116,39 @@ def test_on_every_back_end(run):
         sweep.same(maps.argmax(0).astype("i4"), "argmax", a)
 
 
+def test_argmax_of_a_colour_image_picks_a_channel(cpu):
+    image = noise("u8", (5, 9, 3))
+    stages = [
+        {"name": "bytes", "op": "argmax", "in": "a"},
+        {"name": "real", "op": "normalize", "in": "a"},
+        {"name": "reals", "op": "argmax"},
+        {"name": "rows", "op": "argmax", "in": "real", "axis": 0},
+    ]
+    cpu.write({"a": {"source": image, "format": "rgb8"}}, stages, ["bytes", "reals", "rows"])
+    got = cpu.results(["bytes", "reals", "rows"])
+    for name, axis in ("bytes", 2), ("reals", 2), ("rows", 0):
+        assert_close(got[name], image.argmax(axis).astype("i4"), name=name)
+        assert bool(cpu.report["outputs"][name].get("transform")) == (axis == 2), name
+
+
+def test_a_colour_image_may_be_made_planar_by_transposing(cpu):
+    image = noise("u8", (4, 6, 3))
+    stages = [{"op": "transpose", "axes": [2, 0, 1]}, {"op": "normalize"}, {"op": "max_pool", "window": 2}]
+    cpu.write({"a": {"source": image, "format": "rgb8"}}, stages, ["max_pool"])
+    expected = image.transpose(2, 0, 1).reshape(3, 2, 2, 3, 2).max((2, 4)).astype("f4")
+    assert_close(cpu.results(["max_pool"])["max_pool"], expected)
+
+
+REAL, POOL = {"op": "normalize"}, {"op": "avg_pool", "window": 1}
+
+
 @refusals(
+    (camera("rgb8"), [REAL, POOL], "colours last"),
+    (camera("nv12"), [{"op": "color", "to": "bgr8"}, REAL, {"op": "resize", "size": 4}, POOL], "colours last"),
+    (tensor("u8", 4, 4, 3), [{"op": "relu", "format": "rgb8"}, REAL, POOL], "colours last"),
+    (camera("rgb8"), [REAL, {"op": "stack"}, POOL], "colours last"),
+    (camera("rgb8"), [REAL, {"op": "concat"}, POOL], "colours last"),
+    (camera("rgb8"), [{"op": "sobel"}, {"op": "expr", "formula": "sobel / 2"}, POOL], "colours last"),
     (camera("rgb8"), {"op": "max_pool", "window": 2}, "'planar'"),
     (tensor("f32", 3, 4, 4), {"op": "max_pool", "window": 5}, "does not fit"),
     (tensor("f32", 3, 4, 4), {"op": "avg_pool", "window": 2, "padding": [1, 1]}, "[top, left, bottom, right]"),

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <set>
 
 #include "pipeline_runtime/error.hpp"
 #include "platform/io/file.hpp"
@@ -53,6 +54,11 @@ void check_values(const Arguments& arguments) {
     throw ConfigError("--explain has no '" + arguments.explain + "'; write --explain, or --explain=cuda");
   if (!(arguments.timeout >= 1e-3 && arguments.timeout <= 1e6))
     throw ConfigError("--timeout must be from 0.001 to 1000000");
+  std::set<std::string> written;
+  for (const auto& [name, path] : arguments.outputs) {
+    if (!written.insert(name).second)
+      throw ConfigError(fmt::format("--output gives '{}' a second path, '{}'; it takes one for each name", name, path));
+  }
 }
 
 }  // namespace
