@@ -43,6 +43,7 @@ std::array<CUdeviceptr, 2> Timing::argument(std::size_t timer) const {
 
 StepTime Timing::take(std::size_t timer, bool needs_start) {
   if (const Interval* interval = events(timer)) return time_of(*interval, needs_start);
+  const std::lock_guard lock(stamps_mutex_);
   const std::uint64_t start = std::exchange(stamps(timer)[0], 0);
   const std::uint64_t end = std::exchange(stamps(timer)[1], 0);
   return {static_cast<double>(start - epoch_nanoseconds_) / 1e3,
@@ -52,6 +53,11 @@ StepTime Timing::take(std::size_t timer, bool needs_start) {
 StepTime Timing::time_of(const Interval& interval, bool needs_start) const {
   return {needs_start ? device_.microseconds_between(epoch_.start.get(), interval.start.get()) : 0,
           device_.microseconds_between(interval.start.get(), interval.end.get())};
+}
+
+bool Timing::is_stuck(std::size_t timer) const {
+  const std::lock_guard lock(stamps_mutex_);
+  return stamps(timer)[0] != 0 && stamps(timer)[1] == 0;
 }
 
 }  // namespace pipeline_runtime::cuda

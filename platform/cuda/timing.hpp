@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -38,7 +39,7 @@ class Timing {
   StepTime take(std::size_t timer, bool needs_start);
   [[nodiscard]] StepTime time_of(const Interval& interval, bool needs_start) const;
   /// Whether the kernel began and never ended.
-  [[nodiscard]] bool is_stuck(std::size_t timer) const { return stamps(timer)[0] != 0 && stamps(timer)[1] == 0; }
+  [[nodiscard]] bool is_stuck(std::size_t timer) const;
 
  private:
   [[nodiscard]] std::uint64_t* stamps(std::size_t timer) const {
@@ -47,6 +48,7 @@ class Timing {
 
   const Device& device_;
   PinnedMemory stamps_;
+  mutable std::mutex stamps_mutex_;  ///< A thread whose call has failed looks at them while another takes them.
   Owned<CUdeviceptr> ended_blocks_;
   Interval epoch_;
   std::uint64_t epoch_nanoseconds_ = 0;  ///< The device's timer when `epoch_` started.
