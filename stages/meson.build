@@ -1,3 +1,5 @@
+subdir('primitives')
+
 # A file NAME.cpp here defines declare_NAME, which adds its stages to the registry.
 stage_files = [
   'depth/convert_depth.cpp',
@@ -16,6 +18,7 @@ stage_files = [
   'gather/transpose.cpp',
   'gather/undistort.cpp',
   'gather/warp.cpp',
+  'list/filter.cpp',
   'map/arithmetic.cpp',
   'map/color.cpp',
   'map/color_matrix.cpp',
@@ -49,6 +52,7 @@ shared_files = [
   'gather/lens.cpp',
   'gather/sampling.cpp',
   'gather/scaling.cpp',
+  'list/lists.cpp',
   'map/elementwise.cpp',
   'map/expr_parser.cpp',
   'network/ports.cpp',
@@ -63,7 +67,7 @@ foreach file : stage_files
 endforeach
 configure_file(input: 'builtin_stages.hpp.in', output: 'builtin_stages.hpp', configuration: {'DECLARERS': ', '.join(declarers)})
 
-stages = static_library('stages', stage_files, shared_files, include_directories: includes, dependencies: fmt,
+stages = static_library('stages', stage_files, shared_files, link_whole: primitives_library, include_directories: includes, dependencies: fmt,
   # They run once, at load, so they are built for a short build.
   override_options: ['optimization=1'],
 )

@@ -13,8 +13,8 @@
 #include "platform/cpu/tiling.hpp"
 #include "runtime/plan/pattern.hpp"
 #include "runtime/run/step_runner.hpp"
-#include "runtime/run/thread_pool.hpp"
 #include "runtime/tensor/view.hpp"
+#include "runtime/thread_pool.hpp"
 
 namespace pipeline_runtime::cpu {
 namespace {
@@ -75,6 +75,8 @@ class CpuBackend final : public Backend {
     for (const Kernel& kernel : program_.kernels) {
       if (kernel.call() != nullptr) {
         kernels_.emplace_back(StepRunner(*kernel.call(), program_, &StepStage::cpu));
+      } else if (kernel.primitive() != nullptr) {
+        kernels_.emplace_back(kernel.primitive());
       } else {
         kernels_.emplace_back(CompiledKernel(kernel, program_, pool_.workers()));
       }
@@ -210,9 +212,10 @@ class CpuBackend final : public Backend {
     const bool is_aligned =
         (reinterpret_cast<std::uintptr_t>(given.data) | given.pitch) % size_of(input.spec.type) == 0;
     const View own = own_view(id, slot);
-    const bool is_usable = is_aligned && is_plain(given, input.spec.type) && !input.is_output && !input.is_dense;
+    const bool is_usable =
+        is_aligned && is_plain(given, input.spec.type) && !input.is_output && !input.is_dense && !input.list;
     const bool stays = given.data == own.data || (given.memory == Memory::pinned && is_usable);
-    tensors_[id] = stays ? given : own;
+    tensors_[id] = stays && !input.list ? given : own;
     return stays ? std::nullopt : std::optional(timed([&] { copy_samples(given, own, input.spec.type); }));
   }
 
@@ -220,9 +223,17 @@ class CpuBackend final : public Backend {
     step.run([&](TensorId id) { return tensors_[id].data; }, nullptr);
   }
 
+  void clear(TensorId id) { std::memset(tensors_[id].data, 0, tensors_[id].rows * tensors_[id].pitch); }
+
+  void run(const Primitive* primitive) {
+    for (const Primitive::Operand& operand : primitive->operands) {
+      if (operand.use == Primitive::Use::cleared) clear(operand.tensor);
+    }
+    primitive->on_cpu(PrimitiveCall(*primitive, tensors_, program_.parameters, pool_));
+  }
+
   void run(const CompiledKernel& kernel) {
-    for (const auto& [id, combine] : kernel.accumulators)
-      std::memset(tensors_[id].data, 0, tensors_[id].rows * tensors_[id].pitch);
+    for (const auto& [id, combine] : kernel.accumulators) clear(id);
     pool_.for_each(kernel.tiles.count(), [&](std::size_t index, std::size_t worker) {
       const Tile tile = kernel.tiles[static_cast<std::int64_t>(index)];
       machines_[worker].run(kernel.cases[kernel.case_axis ? tile.first[*kernel.case_axis] : 0], tile);
@@ -257,7 +268,7 @@ class CpuBackend final : public Backend {
   Buffer arena_;
   std::deque<Buffer> lent_;
   std::vector<View> tensors_;  ///< Where each is for the frame being run.
-  std::vector<std::variant<CompiledKernel, StepRunner>> kernels_;
+  std::vector<std::variant<CompiledKernel, const Primitive*, StepRunner>> kernels_;
   std::vector<CompiledMaps> maps_;
   std::vector<Slot> slots_;
   std::uint64_t frames_ = 0;

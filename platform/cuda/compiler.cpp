@@ -8,8 +8,9 @@
 
 #include "platform/cuda/device.hpp"
 #include "platform/cuda/headers.hpp"
+#include "platform/cuda/primitives.hpp"
 #include "platform/cuda/shared_library.hpp"
-#include "runtime/run/thread_pool.hpp"
+#include "runtime/thread_pool.hpp"
 
 namespace pipeline_runtime::cuda {
 
@@ -17,6 +18,27 @@ namespace pipeline_runtime::cuda {
 /// to compile and in warps.
 constexpr int kFewThreads = 384;
 constexpr std::size_t kHarmlessSpill = 192;
+
+namespace {
+
+/// The text of each header that a source includes, directly or not.
+std::string included_by(std::string text) {
+  const std::size_t own = text.size();
+  std::array<bool, kHeaderNames.size()> is_included{};
+  for (std::size_t searched = 0; searched < text.size();) {
+    const std::size_t start = std::exchange(searched, text.size());
+    for (std::size_t header = 0; header < is_included.size(); ++header) {
+      if (is_included[header] ||
+          text.find(fmt::format("#include \"{}\"", kHeaderNames[header]), start) == std::string::npos)
+        continue;
+      is_included[header] = true;
+      text += kHeaderTexts[header];
+    }
+  }
+  return text.substr(own);
+}
+
+}  // namespace
 
 struct Compiler::Nvrtc {
   explicit Nvrtc(int driver_version) : library(open_library(names_for(driver_version))) {
@@ -122,7 +144,7 @@ const Compiler::Nvrtc& Compiler::nvrtc() {
 
 std::string Compiler::key_of(const std::string& source, int registers) const {
   return fmt::format("// {} {}\n{}\n{}\n// End of source\n", fmt::join(options_, " "), threads_per_sm(registers),
-                     fmt::join(kHeaderTexts, "\n"), source);
+                     included_by(source), source);
 }
 
 Compiler::Cubin Compiler::cubin(const std::string& source, int registers) {
@@ -159,6 +181,9 @@ std::vector<CompiledKernel> compile_kernels(const Plan& plan, Compiler& compiler
   std::vector<CompiledKernel> kernels;
   for (std::size_t index = 0; index < program.kernels.size(); ++index) {
     const Kernel& kernel = program.kernels[index];
+    if (const Primitive* primitive = kernel.primitive()) {
+      for (GeneratedKernel& launch : generate(*primitive, program)) kernels.push_back({std::move(launch), index});
+    }
     if (kernel.formula() == nullptr) continue;
     kernels.push_back({{}, index});
     const auto is_callers = [&](TensorId id) {
@@ -172,6 +197,7 @@ std::vector<CompiledKernel> compile_kernels(const Plan& plan, Compiler& compiler
   ThreadPool pool(std::min(ThreadPool::available_cores(), kernels.size()));
   pool.for_each(kernels.size(), [&](std::size_t i, std::size_t /*worker*/) {
     CompiledKernel& one = kernels[i];
+    if (!one.source.empty()) return;
     static_cast<GeneratedKernel&>(one) =
         generate(program.kernels[one.kernel], plan.schedules[one.kernel].value(), program, one.frame_rows);
   });

@@ -6,7 +6,7 @@ namespace pipeline_runtime::cuda {
 namespace {
 
 /// `argument` must outlive the result.
-CUDA_KERNEL_NODE_PARAMS node_parameters(const LoadedKernel& kernel, void** argument) {
+CUDA_KERNEL_NODE_PARAMS node_parameters(const Launch& kernel, void** argument) {
   CUDA_KERNEL_NODE_PARAMS parameters{};
   parameters.func = kernel.function;
   parameters.gridDimX = kernel.blocks;
@@ -31,10 +31,12 @@ class GraphLauncher final : public Launcher {
       Call& call = calls_[slot][kernel];
       if (!std::exchange(call.has_changed, false)) continue;
       void* argument = call.argument.data();
-      const CUDA_KERNEL_NODE_PARAMS parameters = node_parameters(*call.kernel, &argument);
-      naming(call.kernel->subject, [&] {
-        device_.cuGraphExecKernelNodeSetParams(graph.executable.get(), graph.kernels[kernel], &parameters);
-      });
+      for (std::size_t i = 0; i < call.kernel->launches.size(); ++i) {
+        const CUDA_KERNEL_NODE_PARAMS parameters = node_parameters(call.kernel->launches[i], &argument);
+        naming(call.kernel->subject, [&] {
+          device_.cuGraphExecKernelNodeSetParams(graph.executable.get(), graph.kernels[kernel][i], &parameters);
+        });
+      }
     }
     device_.cuGraphLaunch(graph.executable.get(), main);
   }
@@ -43,7 +45,7 @@ class GraphLauncher final : public Launcher {
   struct Graph {
     Owned<CUgraph> nodes;
     Owned<CUgraphExec> executable;
-    std::vector<CUgraphNode> kernels;
+    std::vector<std::vector<CUgraphNode>> kernels;
   };
 
   /// A stream's order becomes edges too, since the arena counts on it.
@@ -76,9 +78,12 @@ class GraphLauncher final : public Launcher {
     }
     if (call.events != nullptr) append(device_.cuGraphAddEventRecordNode, call.events->start.get());
     void* argument = call.argument.data();
-    const CUDA_KERNEL_NODE_PARAMS parameters = node_parameters(*call.kernel, &argument);
-    append(device_.cuGraphAddKernelNode, &parameters);
-    graph.kernels.push_back(after[0]);
+    graph.kernels.emplace_back();
+    for (const Launch& launch : call.kernel->launches) {
+      const CUDA_KERNEL_NODE_PARAMS parameters = node_parameters(launch, &argument);
+      append(device_.cuGraphAddKernelNode, &parameters);
+      graph.kernels.back().push_back(after[0]);
+    }
     if (call.events != nullptr) append(device_.cuGraphAddEventRecordNode, call.events->end.get());
     return after[0];
   }

@@ -6,6 +6,7 @@
 #include "platform/cuda/backend.hpp"
 #include "platform/cuda/compiler.hpp"
 #include "platform/cuda/driver.hpp"
+#include "platform/cuda/primitives.hpp"
 
 namespace pipeline_runtime {
 
@@ -27,10 +28,12 @@ std::string cuda::print_kernels(const Plan& plan) {
   std::string text;
   for (std::size_t index = 0; index < program.kernels.size(); ++index) {
     const Kernel& kernel = program.kernels[index];
-    if (kernel.formula() == nullptr) continue;
-    text += fmt::format("// kernel {}, for sm_{}: {}\n{}\n", index, plan.target.architecture,
-                        fmt::join(program.stage_names(kernel), " + "),
-                        generate(kernel, plan.schedules[index].value(), program).source);
+    if (kernel.call() != nullptr) continue;
+    text +=
+        fmt::format("// kernel {}, for sm_{}: {}\n{}\n", index, plan.target.architecture,
+                    fmt::join(program.stage_names(kernel), " + "),
+                    kernel.primitive() != nullptr ? generate(*kernel.primitive(), program).at(0).source
+                                                  : generate(kernel, plan.schedules[index].value(), program).source);
   }
   return text;
 }

@@ -27,6 +27,7 @@ std::vector<bool> choose_mapped(const Plan& plan, const Device& device) {
   const Program& program = plan.program;
   const Options::Transfer wanted = plan.options.memory;
   std::vector<bool> is_mapped(program.tensors.size());
+  if (program.failed_check) is_mapped[*program.failed_check] = true;  // It is wanted of every frame, downloaded or not.
   if (wanted == Options::Transfer::copy || (wanted == Options::Transfer::automatic && !device.is_integrated)) {
     return is_mapped;
   }
@@ -36,7 +37,8 @@ std::vector<bool> choose_mapped(const Plan& plan, const Device& device) {
     const TensorEntry& tensor = program.tensors[id];
     // An input that is also an output needs a copy that outlasts the caller's.
     if (plan.arena.placements[id].region != Region::frame || (tensor.role == Role::input && tensor.is_output)) continue;
-    is_mapped[id] = maps_all || (!tensor.is_dense && passes_of_all(plan, flow, id) <= kMostUncachedPasses);
+    is_mapped[id] =
+        is_mapped[id] || maps_all || (!tensor.is_dense && passes_of_all(plan, flow, id) <= kMostUncachedPasses);
   }
   for (const Kernel& kernel : program.kernels) {
     // Atomics stay on the device.

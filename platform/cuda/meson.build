@@ -19,14 +19,20 @@ if has_cuda
     'copy_rows.cuh',
     'intrinsics.cuh',
     'patch.cuh',
+    'primitive.cuh',
     'scatter.cuh',
     'skeleton.cuh',
     'slide.cuh',
     'tile.cuh',
+    'timer.cuh',
     'timer_probe.cuh',
   ]
     names += '"' + name + '"'
     texts += 'R"cuh(' + fs.read('kernels' / name) + ')cuh"'
+  endforeach
+  foreach name : primitives
+    names += '"' + name + '.cuh"'
+    texts += 'R"cuh(' + fs.read(primitives_folder / name + '.cuh') + ')cuh"'
   endforeach
   configure_file(input: 'headers.hpp.in', output: 'headers.hpp', configuration: {'NAMES': ', '.join(names), 'TEXTS': ', '.join(texts)})
 
@@ -59,6 +65,7 @@ if has_cuda
     'kernel_cache.cpp',
     'mapping.cpp',
     'modules.cpp',
+    'primitives.cpp',
     'registration.cpp',
     'stream_launcher.cpp',
     'timing.cpp',

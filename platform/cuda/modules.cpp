@@ -16,9 +16,10 @@ Modules::Modules(const Device& device, const Plan& plan)
   for (const CompiledKernel& compiled : compile_kernels(plan, compiler_)) {
     const std::string subject = kernels[compiled.kernel].subject;
     const bool is_first = compiled.frame_rows == FrameRows::aligned;
-    naming(subject, [&] {
-      (is_first ? kernels[compiled.kernel] : for_any_rows[compiled.kernel].emplace()) = load(compiled, subject);
-    });
+    LoadedKernel& loaded =
+        is_first ? kernels[compiled.kernel] : for_any_rows[compiled.kernel].emplace(LoadedKernel{subject});
+    loaded.signature = compiled.signature;
+    naming(subject, [&] { loaded.launches.push_back(load(compiled)); });
   }
   naming("the runtime's own kernels", [&] {
     const std::string cubin = compiler_.cubin(kOwnKernelsSource).bytes;
@@ -43,7 +44,7 @@ CUfunction Modules::load(const std::string& source, const std::string& cubin, co
   return function;
 }
 
-LoadedKernel Modules::load(const CompiledKernel& kernel, const std::string& subject) {
+Launch Modules::load(const CompiledKernel& kernel) {
   CUfunction function = load(kernel.source, kernel.cubin.bytes, kernel.name, kernel.registers);
   const auto shared_bytes = static_cast<unsigned>(kernel.shared_bytes);
   device_.cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, static_cast<int>(shared_bytes));
@@ -52,8 +53,7 @@ LoadedKernel Modules::load(const CompiledKernel& kernel, const std::string& subj
   int per_sm = 0;
   device_.cuOccupancyMaxActiveBlocksPerMultiprocessor(&per_sm, function, kernel.threads, std::size_t{shared_bytes});
   const std::int64_t blocks = kernel.grid.blocks(std::int64_t{std::max(per_sm, 1)} * device_.sm_count);
-  return {subject,     kernel.signature, function, static_cast<unsigned>(blocks), static_cast<unsigned>(kernel.threads),
-          shared_bytes};
+  return {function, static_cast<unsigned>(blocks), static_cast<unsigned>(kernel.threads), shared_bytes};
 }
 
 }  // namespace pipeline_runtime::cuda

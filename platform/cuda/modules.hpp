@@ -8,13 +8,18 @@
 
 namespace pipeline_runtime::cuda {
 
-struct LoadedKernel {
-  std::string subject;
-  Signature signature;
-  CUfunction function = nullptr;  ///< Null for a custom step.
+struct Launch {
+  CUfunction function = nullptr;
   unsigned blocks = 0;
   unsigned threads = 0;
   unsigned shared_bytes = 0;
+};
+
+struct LoadedKernel {
+  std::string subject;
+  Signature signature;
+  /// They all take the same argument. A formula has one, a primitive may have several, and an external call has none.
+  std::vector<Launch> launches;
 };
 
 /// A program's kernels, compiled for a device and loaded onto it.
@@ -29,7 +34,7 @@ class Modules {
 
  private:
   CUfunction load(const std::string& source, const std::string& cubin, const std::string& name, int registers = 0);
-  LoadedKernel load(const CompiledKernel& kernel, const std::string& subject);
+  Launch load(const CompiledKernel& kernel);
 
   const Device& device_;
   Compiler compiler_;

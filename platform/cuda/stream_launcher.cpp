@@ -46,12 +46,10 @@ class StreamLauncher final : public Launcher {
       for (const Call::Clear& clear : call.clears) device_.cuMemsetD32Async(clear.start, 0U, clear.words, stream);
       if (call.events != nullptr) device_.cuEventRecord(call.events->start.get(), stream);
       void* argument = call.argument.data();
-      if (call.step) {
-        call.step(stream);
-      } else {
-        device_.cuLaunchKernel(call.kernel->function, call.kernel->blocks, 1U, 1U, call.kernel->threads, 1U, 1U,
-                               call.kernel->shared_bytes, stream, &argument, nullptr);
-      }
+      if (call.step) call.step(stream);
+      for (const Launch& one : call.kernel->launches)
+        device_.cuLaunchKernel(one.function, one.blocks, 1U, 1U, one.threads, 1U, 1U, one.shared_bytes, stream,
+                               &argument, nullptr);
       if (call.events != nullptr) device_.cuEventRecord(call.events->end.get(), stream);
       if (ended_[kernel].get() != nullptr) device_.cuEventRecord(ended_[kernel].get(), stream);
     });

@@ -81,7 +81,8 @@ Transfers::Placement Transfers::in_place(TensorId tensor, const View& view) cons
   const bool is_near = view.memory == Memory::device || (view.memory == Memory::pinned && buffers_.is_mapped(tensor));
   const bool is_passed_on = entry.role == Role::input && entry.is_output;
   const bool owns_padding = layout.pitch == layout.row_bytes || (pitch == layout.pitch && buffers_.is_lent(view));
-  if (!is_near || is_passed_on || needs_swapping(view, entry.spec.type)) return {};
+  // Kernels read all of a list's capacity.
+  if (!is_near || is_passed_on || entry.length_parameter || needs_swapping(view, entry.spec.type)) return {};
   const CUdeviceptr address = device_.look_up(view.data);
   if (owns_padding && Planes(view).is_one() && (address | pitch) % kRowAlignment == 0 &&
       (!entry.is_dense || pitch == layout.pitch))
@@ -134,13 +135,15 @@ CUevent Transfers::upload(std::size_t slot, const std::vector<View>& inputs, CUs
     if (placed_[id].address != 0) continue;
     const Location own = locate(id, slot, 0);
     placed_[id] = {own};
+    if (given.rows == 0) continue;
     Copy& copy = slots_[slot].uploads[i];
     if (given.memory == Memory::device) {
       uploaded = copy_timed(copy, id, stream, [&] { copy_on_device(id, given, own, Direction::in, stream); });
       continue;
     }
     const Type type = plan_.program.tensors[id].spec.type;
-    const View twin = buffers_.twin(id, slot);
+    View twin = buffers_.twin(id, slot);
+    twin.rows = given.rows;
     const bool is_staged = given.data != twin.data &&
                            (buffers_.is_mapped(id) || given.memory == Memory::pageable || needs_swapping(given, type));
     if (is_staged) copy_samples(given, twin, type);
@@ -175,7 +178,7 @@ void Transfers::take(std::size_t slot, const std::vector<View>& inputs, const st
     const auto overlaps = [&](const View& output) { return may_overlap(inputs[i], output); };
     // No kernel may write what it reads, so a frame that is replaced by its own result is copied first.
     placed_[id] = std::ranges::any_of(outputs, overlaps) ? Placement{} : in_place(id, inputs[i]);
-    if (placed_[id].address != 0) continue;
+    if (placed_[id].address != 0 || inputs[i].rows == 0) continue;
     copy_timed(slots_[slot].uploads[i], id, stream,
                [&] { copy_on_device(id, inputs[i], locate(id, slot, 0), Direction::in, stream); });
   }

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "runtime/config/calibration.hpp"
+#include "runtime/config/limits.hpp"
 #include "runtime/config/path.hpp"
 
 namespace pipeline_runtime {
@@ -79,10 +80,28 @@ void read_values_keys(const Setting& keys, const Setting& values, InputDeclarati
   input.constant = true;
 }
 
+void read_list_keys(const Setting& keys, InputDeclaration& input) {
+  for (const std::string_view key : {"format", "size", "shape", "values", "constant", "calibration", "pitch"}) {
+    if (const Setting* other = keys.find(key)) other->fail("does not apply to a list; remove it, or 'columns'");
+  }
+  if (input.type.value_or(Type::f32) != Type::f32) keys.require("type").fail("contradicts a list, which is f32");
+  const Setting& columns = keys.require("columns");
+  if (columns.kind == Setting::Kind::list && (columns.items.empty() || columns.items.size() > limits::kColumns))
+    columns.fail(fmt::format("must have 1 to {} names", limits::kColumns));
+  for (const Setting& column : columns.one_or_more()) {
+    if (!is_identifier(column.text())) column.fail("is no name; list the columns as in [x, y, z, intensity]");
+    if (std::ranges::count(input.columns, column.text()) > 0) column.fail("is there twice");
+    input.columns.push_back(column.text());
+  }
+  const Setting& capacity = keys.require("capacity");
+  input.type = Type::f32;
+  input.shape = {capacity.integer({1, kMaxListCapacity}), std::ssize(input.columns)};
+}
+
 InputDeclaration read_keys(const InputEntry& entry, const std::string& folder) {
   const Setting& keys = entry.keys;
   keys.allow_keys({"format", "size", "type", "shape", "source", "values", "constant", "calibration", "color_space",
-                   "color_range", "rectified", "upright", "pitch"});
+                   "color_range", "rectified", "upright", "pitch", "columns", "capacity"});
   const Setting* source = keys.find("source");
   InputDeclaration input{.name = keys.key,
                          .place = (source != nullptr ? source->place : keys.key_place).text(),
@@ -96,9 +115,14 @@ InputDeclaration read_keys(const InputEntry& entry, const std::string& folder) {
     for (const Setting& side : shape->one_or_more()) input.shape.push_back(side.integer({1, kMaxElements}));
     check_shape(input.shape, shape->place);
   }
+  if (keys.find("columns") != nullptr || keys.find("capacity") != nullptr) read_list_keys(keys, input);
   read_image_keys(keys, input);
   if (const Setting* values = keys.find("values")) read_values_keys(keys, *values, input);
   return input;
+}
+
+Size picture_size(const Shape& shape, const Format* format) {
+  return format != nullptr ? format->size(shape) : Size{shape[1], shape[0]};
 }
 
 Spec spec_of(const TensorInfo& info, const InputDeclaration& declared, const Place& place) {
@@ -110,12 +134,8 @@ Spec spec_of(const TensorInfo& info, const InputDeclaration& declared, const Pla
         place, fmt::format("{} is not an image of the format {}", describe(spec.type, spec.shape), quote(info.format)));
   }
   spec.colored = spec.is(Format::Family::color);
-  if (spec.rank() == 2 || spec.rank() == 3) spec.geometry.resize(1);
+  if (spec.rank() == 2 || spec.rank() == 3) spec.geometry = {{.picture = picture_size(spec.shape, spec.format)}};
   return spec;
-}
-
-Size picture_size(const Shape& shape, const Format* format) {
-  return format != nullptr ? format->size(shape) : Size{shape[1], shape[0]};
 }
 
 /// The size that the file gave an input, if the calibration is among the file's own numbers and so was meant for it.
@@ -186,6 +206,11 @@ InputDeclaration declare_input(const InputEntry& entry, const std::string& folde
 Input resolve_input(const InputEntry& entry, const std::string& folder, const Environment& environment) {
   const InputDeclaration declared = declare_input(entry, folder);
   Input input{declared.name};
+  if (!declared.columns.empty()) {
+    input.spec = {Type::f32, declared.shape};
+    input.list = std::make_shared<ListSpec>(ListSpec{declared.columns});
+    return input;
+  }
   TensorInfo info{.type = declared.type.value_or(Type::u8), .shape = declared.shape, .format = declared.format};
   if (const Setting* values = entry.keys.find("values")) {
     input.constant.emplace(info.type, info.shape, values->numbers().values);

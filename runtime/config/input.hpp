@@ -15,6 +15,7 @@ struct Input {
   Spec spec;
   std::optional<Array> constant;
   std::vector<std::string> warnings;
+  std::shared_ptr<const ListSpec> list;
 };
 
 /// Opens the source only for a constant, or if nothing else tells the type and shape.

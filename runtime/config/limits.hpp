@@ -11,6 +11,7 @@ inline constexpr std::size_t kNesting = 32;
 /// Of a key or a name, which is copied wherever it applies.
 inline constexpr std::size_t kNameLength = 255;
 inline constexpr std::size_t kInputs = 256;
+inline constexpr std::size_t kColumns = 64;
 inline constexpr std::size_t kStages = 10'000;
 /// Counting every copy that anchors and aliases make; and again for the copies that `each` makes.
 inline constexpr std::size_t kValues = 250'000;

@@ -142,8 +142,8 @@ std::string resolve_path(const Setting& setting, const std::string& folder) {
 
 Options read_options(const Setting& runtime) {
   return about("runtime", [&] {
-    runtime.allow_keys(
-        {"backend", "streams", "in_flight", "fuse", "launch", "memory", "rows", "when_full", "deadline_ms", "sync_ms"});
+    runtime.allow_keys({"backend", "streams", "in_flight", "fuse", "launch", "memory", "rows", "when_full",
+                        "deadline_ms", "sync_ms", "priority"});
     Options options;
     const auto choose = [&]<class Choice>(std::string_view key, Choice& choice, const Words& words) {
       if (const Setting* setting = runtime.find(key)) choice = static_cast<Choice>(setting->choice(words));
@@ -156,6 +156,7 @@ Options read_options(const Setting& runtime) {
     choose("memory", options.memory, {"auto", "copy", "mapped"});
     choose("rows", options.rows, {"any", "aligned"});
     choose("when_full", options.when_full, {"auto", "wait", "drop_oldest", "drop_newest"});
+    choose("priority", options.priority, {"normal", "high"});
     count("streams", options.streams, kMaxStreams);
     count("in_flight", options.in_flight, kMaxInFlight);
     if (const Setting* fuse = runtime.find("fuse")) options.fuse = fuse->flag();

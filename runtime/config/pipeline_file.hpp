@@ -8,6 +8,7 @@
 
 #include "pipeline_runtime/description.hpp"
 #include "runtime/config/setting.hpp"
+#include "runtime/tensor/list.hpp"
 #include "runtime/tensor/spec.hpp"
 
 namespace pipeline_runtime {
@@ -35,6 +36,7 @@ struct GivenResult {
   std::string name;  ///< STAGE, or STAGE.PORT.
   Spec spec;
   bool is_recomputed = true;  ///< Otherwise the output of this name is the given one too.
+  std::shared_ptr<const ListSpec> list;
 };
 
 struct PipelineFile {

@@ -161,6 +161,12 @@ const Format& Setting::format(const Words& suggestions) const {
   return *found;
 }
 
+const Setting* Setting::from() const {
+  const Setting* name = items.size() == 1 ? find("from") : nullptr;
+  if (name == nullptr || name->kind != Kind::scalar || parse_decimal(name->scalar)) return nullptr;
+  return is_identifier(name->scalar.substr(0, name->scalar.find('.'))) ? name : nullptr;
+}
+
 Numbers Setting::numbers() const {
   Numbers result;
   for (const Setting* level = this; level->kind == Kind::list; level = level->items.data()) {

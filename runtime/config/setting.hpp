@@ -56,6 +56,8 @@ struct Setting {
   [[nodiscard]] Size size() const;
   [[nodiscard]] Type type() const;
   [[nodiscard]] const Format& format(const Words& suggestions = format_names()) const;
+  /// The name in `{from: NAME}`; null for any other value.
+  [[nodiscard]] const Setting* from() const;
   /// A number or a nested list.
   [[nodiscard]] Numbers numbers() const;
 };

@@ -61,6 +61,10 @@ std::string explain_kernels(const Plan& plan) {
       text += fmt::format("    {}\n    about {:.0f} instructions a pixel\n", describe(*schedule),
                           schedule->instructions / position_count(kernel.formula()->domain));
     }
+    if (const Primitive* primitive = kernel.primitive()) {
+      text += fmt::format("    the primitive '{}'{}\n", primitive->name,
+                          plan.target.is_gpu() ? fmt::format(", in {} launch(es)", primitive->launches.size()) : "");
+    }
     for (const TensorId tensor : flow.reads[index]) {
       const std::optional<std::size_t>& writer = flow.writer[tensor];
       if (!writer) continue;

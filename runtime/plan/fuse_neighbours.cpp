@@ -109,6 +109,7 @@ class Fusion {
 
   static Reason obstacle(const Kernel& first, const Kernel& second) {
     if (first.call() != nullptr || second.call() != nullptr) return "a custom step always runs alone";
+    if (first.primitive() != nullptr || second.primitive() != nullptr) return "a primitive needs its tensors whole";
     return first.island == second.island ? "" : "fusion is off, or one of them has 'fuse: false'";
   }
 

@@ -16,6 +16,8 @@ struct Graph {
     std::string name;  ///< What the stage calls it.
     std::string port;  ///< Which of the node's results, if it has several.
     Place place;
+    /// If it gives a parameter's numbers, and is none of the stage's own inputs: PARAM, or `params.NAME`.
+    std::string parameter;
   };
   struct StageNode {
     std::string name;

@@ -63,6 +63,19 @@ std::vector<Graph::Link> link_inputs(const Graph::StageNode& stage, std::size_t 
   return links;
 }
 
+void link_parameters(Graph::StageNode& stage, const Names& names) {
+  const auto link_if_named = [&](const Setting& value, std::string key) {
+    if (const Setting* name = value.from()) stage.inputs.emplace_back(names.find(*name)).parameter = std::move(key);
+  };
+  for (const Parameter& parameter : stage.type->parameters) {
+    const Setting* given = stage.keys.find(parameter.name);
+    if (given == nullptr) continue;
+    link_if_named(*given, given->key);
+    if (parameter.kind != Parameter::Kind::named_numbers) continue;
+    for (const Setting& item : given->items) link_if_named(item, given->key + "." + item.key);
+  }
+}
+
 [[noreturn]] void report_cycle(const Graph& graph, const std::vector<std::size_t>& path, std::size_t again) {
   std::string loop;
   for (auto at = std::ranges::find(path, again); at != path.end(); ++at) loop += graph.stages[*at].name + " <- ";
@@ -125,7 +138,7 @@ void add_given_results(Graph& graph, const std::vector<GivenResult>& given) {
   std::unordered_map<std::string, std::size_t> nodes;
   for (const GivenResult& result : given) {
     nodes[result.name] = graph.inputs.size();
-    graph.inputs.push_back({result.name, result.spec});
+    graph.inputs.push_back({.name = result.name, .spec = result.spec, .list = result.list});
   }
   const auto renumber = [&](Graph::Link& link, bool is_read) {
     if (link.node < first_stage) return;
@@ -133,7 +146,8 @@ void add_given_results(Graph& graph, const std::vector<GivenResult>& given) {
         nodes.find(graph.stages[link.node - first_stage].name + (link.port.empty() ? "" : ".") + link.port);
     link.node += given.size();
     if (found == nodes.end()) return;
-    if (is_read || !given[found->second - first_stage].is_recomputed) link = {found->second, link.name, "", link.place};
+    if (is_read || !given[found->second - first_stage].is_recomputed)
+      link = {found->second, link.name, "", link.place, link.parameter};
   };
   for (Graph::StageNode& stage : graph.stages) {
     for (Graph::Link& input : stage.inputs) renumber(input, true);
@@ -156,6 +170,7 @@ Graph link(const PipelineFile& file, const Environment& environment) {
       if (const Setting* like = stage.keys.find("like"); like != nullptr && type.delays_input) {
         stage.late_input = std::exchange(stage.inputs[0], names.find(*like));
       }
+      link_parameters(stage, names);
       graph.stages.push_back(std::move(stage));
     });
   }

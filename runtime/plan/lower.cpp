@@ -5,7 +5,7 @@
 #include "runtime/plan/budget.hpp"
 #include "runtime/plan/passes.hpp"
 #include "runtime/plan/warnings.hpp"
-#include "runtime/stage/stage.hpp"
+#include "runtime/stage/stage_live.hpp"
 
 namespace pipeline_runtime {
 namespace {
@@ -25,12 +25,12 @@ class Lowering {
     for (const Input& input : graph_.inputs) add_input(input);
     for (const Graph::StageNode& stage : graph_.stages)
       program_.stages.push_back({stage.name, std::string(stage.type->op)});
+    for (TensorId input = 0; input < std::ssize(graph_.inputs); ++input) {
+      if (graph_.inputs[input].list) add_list_input(input);
+    }
     for (const std::size_t stage : graph_.order) about(subject(stage), [&] { add_stage(stage); });
     for (const Delay& delay : delays_) about(subject(delay.stage), [&] { close(delay); });
-    for (const Graph::Link& output : graph_.outputs) {
-      program_.outputs.push_back(tensor_at(output).id);
-      program_.tensors[program_.outputs.back()].is_output = true;
-    }
+    add_outputs();
     return std::move(program_);
   }
 
@@ -45,9 +45,8 @@ class Lowering {
 
   [[nodiscard]] std::string subject(std::size_t stage) const { return "stage " + quote(graph_.stages[stage].name); }
 
-  Stage open(std::size_t stage, std::size_t island, std::vector<Tensor> inputs) {
-    return {{environment_, program_, graph_.folder, graph_.stages[stage].keys, stage, island, warnings_},
-            std::move(inputs)};
+  Stage open(std::size_t stage, const Setting& keys, std::size_t island, std::vector<Tensor> inputs) {
+    return {{environment_, program_, graph_.folder, keys, stage, island, warnings_, sources_}, std::move(inputs)};
   }
 
   void add_input(const Input& input) {
@@ -57,6 +56,34 @@ class Lowering {
     if (!input.constant) program_.inputs.push_back(id);
     warnings_.insert(warnings_.end(), input.warnings.begin(), input.warnings.end());
     results_[id] = {{input.spec, id}};
+  }
+
+  /// A frame brings only the rows that it has, so a stage of the input's own name puts zeros after them.
+  void add_list_input(TensorId id) {
+    const Input& input = graph_.inputs[id];
+    program_.stages.push_back({input.name, "list"});
+    const Setting no_keys;
+    Stage stage = open(program_.stages.size() - 1, no_keys, fuse_ ? 0 : ++islands_, results_[id]);
+    const Value length = stage.live(0, {0, input.spec.shape[0]});
+    program_.tensors[id].list = input.list;
+    program_.tensors[id].length_parameter = std::ssize(program_.parameters) - 1;
+    const Tensor rows =
+        stage.result(input.spec, [&](const Index& at) { return select(at[0] < length, stage.input()(at), 0.0F); });
+    const Tensor count = stage.result({Type::i32, {1}}, [&](const Index&) { return length; });
+    std::vector<Tensor> results = Results(stage.as_list(rows, count, *input.list)).tensors;
+    name_results(program_.stages.size() - 1, results, stage.inputs());
+    results_[id] = std::move(results);
+  }
+
+  void add_outputs() {
+    std::vector<TensorId>& outputs = program_.outputs;
+    for (const Graph::Link& output : graph_.outputs) outputs.push_back(tensor_at(output).id);
+    program_.shown_outputs = outputs.size();
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      TensorEntry& output = program_.tensors[outputs[i]];
+      output.is_output = true;
+      if (output.count && std::ranges::count(outputs, *output.count) == 0) outputs.push_back(*output.count);
+    }
   }
 
   [[nodiscard]] const Tensor& tensor_at(const Graph::Link& link) const {
@@ -71,11 +98,15 @@ class Lowering {
                                           list_words(names)));
   }
 
-  [[nodiscard]] std::vector<Tensor> inputs_of(const Graph::StageNode& node) const {
+  /// Also notes the tensors that give its parameters.
+  [[nodiscard]] std::vector<Tensor> inputs_of(const Graph::StageNode& node) {
     std::vector<Tensor> inputs;
+    sources_.clear();
     for (const Graph::Link& link : node.inputs) {
-      Tensor& input = inputs.emplace_back(tensor_at(link));
+      Tensor& input = link.parameter.empty() ? inputs.emplace_back() : sources_[link.parameter];
+      input = tensor_at(link);
       input.name = link.name;
+      if (!node.type->reads_lists) input.list = nullptr;
       if (input.format != nullptr && input.format->is_encoded() && !node.type->accepts_yuv) {
         throw Mistake(node.keys.require("op").place, fmt::format("{} is {}, which only 'color' reads; convert it first",
                                                                  quote(input.name), input.format->name));
@@ -102,7 +133,8 @@ class Lowering {
     std::vector<Tensor>& results = results_[graph_.inputs.size() + index];
     for (std::int64_t copy = 0; copy < copies; ++copy) {
       const std::size_t island = fuses ? 0 : ++islands_;
-      Stage stage = open(index, island, inputs);
+      Stage stage = open(index, node.keys, island, inputs);
+      if (copy == 0) check_declared_limits(stage, *node.type);
       results = node.type->lower(stage).tensors;
       Tensor result = results.at(0);
       if (copies > 1 && (result.type != inputs[0].type || result.shape != inputs[0].shape)) {
@@ -119,10 +151,19 @@ class Lowering {
       result.name = inputs[0].name;
       inputs[0] = std::move(result);
     }
-    for (const Tensor& result : results) {
-      program_.tensors[result.id].name = result.name.empty() ? node.name : node.name + "." + result.name;
-      program_.tensors[result.id].source = source_of(result, given);
-      program_.stages[index].results.push_back(result.id);
+    name_results(index, results, given);
+  }
+
+  /// Also adds the length of each list.
+  void name_results(std::size_t stage, std::vector<Tensor>& results, const std::vector<Tensor>& inputs) {
+    StageRecord& record = program_.stages[stage];
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const std::string port = results[i].name;
+      TensorEntry& result = program_.tensors[results[i].id];
+      result.name = port.empty() ? record.name : record.name + "." + port;
+      if (result.source.empty()) result.source = source_of(results[i], inputs);
+      record.results.push_back(results[i].id);
+      if (result.count) results.push_back({{Type::i32, {1}}, *result.count, port.empty() ? "count" : port + ".count"});
     }
   }
 
@@ -133,7 +174,7 @@ class Lowering {
       node.keys.require("like").fail(fmt::format("is {}, and the input is {}; name a tensor of that type and shape",
                                                  delay.state.describe(), source.describe()));
     }
-    open(delay.stage, delay.island, {}).keep(delay.state, source);
+    open(delay.stage, node.keys, delay.island, {}).keep(delay.state, source);
   }
 
   const Graph& graph_;
@@ -142,7 +183,8 @@ class Lowering {
   std::vector<std::string>& warnings_;
   Program program_;
   Budget budget_{graph_.inputs.size()};
-  std::vector<std::vector<Tensor>> results_;  ///< By node, each named as its port.
+  std::vector<std::vector<Tensor>> results_;            ///< By node, each named as its port.
+  std::map<std::string, Tensor, std::less<>> sources_;  ///< Of the parameters of the stage that is being added.
   std::vector<Delay> delays_;
   std::size_t islands_ = 0;
 };

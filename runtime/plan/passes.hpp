@@ -14,6 +14,15 @@ Program lower(const Graph& graph, const Environment& environment, bool fuse);
 /// Drops the kernels that no output needs.
 void prune(Program& program);
 
+/// Adds the kernel that checks the numbers which tensors give to parameters, for the stages that run.
+void add_parameter_checks(Program& program);
+
+/// Drops the scratch memory that a primitive does not need on this target, and lets it read a tensor in place of a
+/// mere copy.
+///
+///     t = a[y, x];  u = sort(t)    becomes    u = sort(a)
+void trim_primitives(Program& program, const Target& target);
+
 /// Marks the tensors that may differ between back ends.
 void mark_inexact(Program& program);
 

@@ -14,6 +14,8 @@ Plan make_plan(const PipelineFile& file, const Graph& graph, const Environment& 
   const Options options = read_options(file.runtime);
   Program program = lower(graph, environment, options.fuse);
   prune(program);
+  add_parameter_checks(program);
+  trim_primitives(program, target);
   check(program);
   mark_inexact(program);
   inline_gathers(program, target);

@@ -4,17 +4,43 @@
 
 namespace pipeline_runtime {
 
-std::vector<TensorId> Kernel::reads() const { return formula() != nullptr ? formula()->reads() : call()->reads; }
-std::vector<TensorId> Kernel::writes() const { return formula() != nullptr ? formula()->writes() : call()->writes; }
+namespace {
+
+std::vector<TensorId> operands_of(const Primitive& primitive, bool are_read) {
+  std::vector<TensorId> tensors;
+  for (const Primitive::Operand& operand : primitive.operands) {
+    if ((operand.use == Primitive::Use::read) == are_read && std::ranges::count(tensors, operand.tensor) == 0)
+      tensors.push_back(operand.tensor);
+  }
+  return tensors;
+}
+
+}  // namespace
+
+std::vector<TensorId> Kernel::reads() const {
+  if (primitive() != nullptr) return operands_of(*primitive(), true);
+  return formula() != nullptr ? formula()->reads() : call()->reads;
+}
+
+std::vector<TensorId> Kernel::writes() const {
+  if (primitive() != nullptr) return operands_of(*primitive(), false);
+  return formula() != nullptr ? formula()->writes() : call()->writes;
+}
 
 std::map<TensorId, Combine> Kernel::accumulators() const {
   std::map<TensorId, Combine> found;
+  if (primitive() != nullptr) {
+    for (const Primitive::Operand& operand : primitive()->operands) {
+      if (operand.use == Primitive::Use::cleared) found.emplace(operand.tensor, Combine::add);
+    }
+  }
   if (formula() == nullptr) return found;
   for (const Scatter& scatter : formula()->scatters) found.emplace(scatter.tensor, scatter.combine);
   return found;
 }
 
 bool Kernel::is_exact() const {
+  if (primitive() != nullptr) return primitive()->is_exact;
   // Atomics add floats in whatever order they arrive.
   return formula() != nullptr &&
          std::ranges::none_of(formula()->values(), [](const Value& value) { return is_approximate(value->op); }) &&
@@ -55,8 +81,17 @@ std::vector<TensorInfo> Program::describe(const std::vector<TensorId>& ids) cons
     infos.push_back(tensors[id].spec.info(tensors[id].name));
     infos.back().exact = tensors[id].exact;
     infos.back().source = tensors[id].source;
+    if (const auto& list = tensors[id].list) {
+      infos.back().columns = list->columns;
+      infos.back().labels = list->labels;
+      if (list->pixels) infos.back().transforms = {list->pixels->transform};
+    }
   }
   return infos;
+}
+
+std::vector<TensorInfo> Program::describe_outputs() const {
+  return describe({outputs.begin(), outputs.begin() + static_cast<std::ptrdiff_t>(shown_outputs)});
 }
 
 }  // namespace pipeline_runtime

@@ -12,7 +12,9 @@
 
 #include "pipeline_runtime/custom.hpp"
 #include "runtime/formula/formula.hpp"
+#include "runtime/plan/primitive.hpp"
 #include "runtime/tensor/array.hpp"
+#include "runtime/tensor/list.hpp"
 #include "runtime/tensor/spec.hpp"
 
 namespace pipeline_runtime {
@@ -35,7 +37,12 @@ struct TensorEntry {
   bool exact = true;         ///< Every back end gives the same bytes.
   bool is_live = false;      ///< A constant that may be replaced between frames.
   bool is_internal = false;  ///< A stage made it on the way to its result.
-  bool is_dense = false;     ///< A step uses it, and counts on rows with no padding.
+  bool is_dense = false;     ///< A step or a primitive uses it, so it lies just as its Layout says.
+  std::shared_ptr<const ListSpec> list;
+  /// Of a computed list: the i32 [1] that holds its length.
+  std::optional<TensorId> count;
+  /// Of a list that is an input: the live value that each frame sets to its length. The rows past that hold anything.
+  std::optional<std::int64_t> length_parameter;
 
   [[nodiscard]] Layout layout() const { return {spec.type, spec.shape}; }
   /// Of an accumulator: its elements, counting the padding of rows.
@@ -64,7 +71,7 @@ struct ExternalCall {
 
 /// What runs as one piece.
 struct Kernel {
-  std::variant<Formula, ExternalCall> body;
+  std::variant<Formula, Primitive, ExternalCall> body;
   std::set<std::size_t> stages;
   std::size_t island = 0;  ///< Only formulas of the same island fuse.
   /// For a tensor that it reads, why the planner left the kernel that writes it apart.
@@ -72,6 +79,7 @@ struct Kernel {
 
   /// Null unless it is one.
   [[nodiscard]] const Formula* formula() const { return std::get_if<Formula>(&body); }
+  [[nodiscard]] const Primitive* primitive() const { return std::get_if<Primitive>(&body); }
   [[nodiscard]] const ExternalCall* call() const { return std::get_if<ExternalCall>(&body); }
 
   [[nodiscard]] std::vector<TensorId> reads() const;
@@ -88,6 +96,13 @@ struct StageRecord {
   std::vector<TensorId> results;
 };
 
+/// What must hold of the numbers that a tensor gives a parameter.
+struct ParameterCheck {
+  std::size_t stage = 0;
+  std::string key;  ///< STAGE.PARAM.
+  Value holds;
+};
+
 /// An element of a tensor. Outside it, that is some element, never a fault.
 Value load_from(TensorId tensor, const Spec& spec, const Index& at);
 
@@ -99,7 +114,11 @@ struct Program {
   std::vector<std::uint32_t> parameters;  ///< The bits of the live values.
   std::vector<StageRecord> stages;        ///< In the file's order.
   std::vector<TensorId> inputs;           ///< Those of a frame.
+  /// The file's, and then those that only the runtime reads: the lengths of its lists, and `failed_check`.
   std::vector<TensorId> outputs;
+  std::size_t shown_outputs = 0;  ///< How many are the file's.
+  std::vector<ParameterCheck> checks;
+  std::optional<TensorId> failed_check;  ///< An i32 [1]: the first of them that the frame failed, or -1.
 
   TensorId add_constant(std::string name, Array contents);
 
@@ -107,6 +126,7 @@ struct Program {
   /// The size of all that a kernel reads and writes: the least that it can move, if it reads all of its inputs.
   [[nodiscard]] std::int64_t bytes_moved(const Kernel& kernel) const;
   [[nodiscard]] std::vector<TensorInfo> describe(const std::vector<TensorId>& ids) const;
+  [[nodiscard]] std::vector<TensorInfo> describe_outputs() const;
 };
 
 }  // namespace pipeline_runtime

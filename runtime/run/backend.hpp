@@ -82,7 +82,7 @@ class Backend {
   virtual bool is_done(std::size_t slot) = 0;
   /// Waits for a slot's frame.
   virtual void finish(std::size_t slot, FrameTimes& times) = 0;
-  /// On the host, from `finish` until the slot's next launch.
+  /// On the host, from `finish` until the slot's next launch. Program::failed_check is there even without a download.
   [[nodiscard]] virtual const std::vector<View>& outputs(std::size_t slot) const = 0;
 
   /// Does the slow part of replacing a live table, beside any other call. The result does the rest, between frames.

@@ -16,12 +16,19 @@ bool is_usable_pitch(std::size_t pitch, const View& view) {
 Status check_view(const View& view, const TensorInfo& tensor, std::string_view role) {
   const View wanted = View::dense(nullptr, tensor);
   const Format* format = find_format(tensor.format);
+  const bool may_be_short = tensor.is_list() && role == "input";
+  if (may_be_short && view.rows == 0) return Status::ok;
+  if (may_be_short && view.rows > wanted.rows) {
+    return refuse(Status::bad_frame, "input '{}' has {} rows, and its capacity is {}; raise that", tensor.name,
+                  view.rows, wanted.rows);
+  }
   if (view.data == nullptr) return refuse(Status::bad_frame, "{} '{}' has no data", role, tensor.name);
   if (!view.format.empty() && (format == nullptr || find_format(view.format) != format)) {
     return refuse(Status::bad_frame, "{} '{}' is {} in this frame; it must be {}", role, tensor.name, view.format,
                   format != nullptr ? format->name : "plain numbers, with no format");
   }
-  if (view.rows != wanted.rows || view.row_bytes != wanted.row_bytes || !is_usable_pitch(view.pitch, view)) {
+  if ((view.rows != wanted.rows && !may_be_short) || view.row_bytes != wanted.row_bytes ||
+      !is_usable_pitch(view.pitch, view)) {
     return refuse(Status::bad_frame, "{} '{}' has {} rows of {} bytes with a pitch of {}; it needs {} of {}", role,
                   tensor.name, view.rows, view.row_bytes, view.pitch, wanted.rows, wanted.row_bytes);
   }
@@ -45,7 +52,7 @@ Status check_views(const std::vector<View>& views, const std::vector<TensorInfo>
   }
   for (std::size_t i = 0; i < views.size(); ++i) {
     if (const Status status = check_view(views[i], tensors[i], role); status != Status::ok) return status;
-    if (const char* objection = backend.objection_to(views[i], way)) {
+    if (const char* objection = views[i].rows > 0 ? backend.objection_to(views[i], way) : nullptr) {
       return refuse(Status::bad_frame, "{} '{}' {}", role, tensors[i].name, objection);
     }
   }

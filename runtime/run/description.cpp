@@ -32,10 +32,15 @@ Setting given(const std::string& key, const std::string& text, const std::string
   return Setting::of_text(key, text, Place::named(origin));
 }
 
-std::vector<const Setting*> paths_of_step(const Setting& keys, const CustomStages& custom) {
+const StepStage* step_of(const Setting& keys, const CustomStages& custom) {
   const Setting* op = keys.find("op");
   const auto step = std::ranges::find(custom.steps(), op != nullptr ? lowercase(op->scalar) : "", &StepStage::op);
-  if (step == custom.steps().end()) return {};
+  return step != custom.steps().end() ? &*step : nullptr;
+}
+
+std::vector<const Setting*> paths_of_step(const Setting& keys, const CustomStages& custom) {
+  const StepStage* step = step_of(keys, custom);
+  if (step == nullptr) return {};
   std::vector<const Setting*> paths;
   for (const StageParameter& parameter : step->parameters) {
     const Setting* path = keys.find(parameter.name);
@@ -57,7 +62,7 @@ std::vector<TensorInfo> checked_outputs(const Plan& plan) {
   const std::string no_cuda = backend != Options::Backend::cpu ? missing_body(program, &StepStage::cuda) : "";
   if (backend != Options::Backend::automatic && no_cpu != no_cuda) throw ConfigError(no_cpu + no_cuda);
   if (!no_cpu.empty() && !no_cuda.empty()) throw ConfigError(no_cpu + ", and " + no_cuda);
-  return program.describe(program.outputs);
+  return program.describe_outputs();
 }
 
 Target target_named(const std::string& architecture) {
@@ -173,7 +178,7 @@ Description Description::split_at_inexact_stages() {
   for (const std::size_t stage : inexact) {
     for (const TensorId id : program.stages[stage].results) {
       const TensorEntry& result = program.tensors[id];
-      results.push_back({result.name, result.spec, !unchecked.contains(stage)});
+      results.push_back({result.name, result.spec, !unchecked.contains(stage), result.list});
       compared.push_back(result.name);
     }
   }
@@ -220,9 +225,10 @@ std::vector<std::string> Description::files() const {
     const Setting* op = keys.find("op");
     for (const Setting& item : keys.items) {
       const bool is_model = item.key == "model" && op != nullptr && lowercase(op->scalar) == "infer";
+      const bool is_labels = item.key == "labels" && op != nullptr && step_of(keys, contents_->custom) == nullptr;
       const bool is_path =
           item.key == "source" || item.key == "calibration" || is_model || lowercase(item.scalar).ends_with(".npy");
-      if (item.kind != Setting::Kind::scalar || !is_path || item.scalar == "-") continue;
+      if (item.kind != Setting::Kind::scalar || !(is_path || is_labels) || item.scalar == "-") continue;
       const std::string path = resolve_path(item, contents_->folder);
       paths.push_back(item.key == "calibration" ? calibration_file(path) : path);
     }

@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include "runtime/run/check_views.hpp"
+#include "runtime/run/lists.hpp"
 #include "runtime/run/refusal.hpp"
 
 namespace pipeline_runtime {
@@ -26,9 +27,9 @@ Status refuse_as_closed() { return refuse(Status::failed, "the pipeline is being
 
 }  // namespace
 
-FrameQueue::FrameQueue(const Plan& plan, Backend& backend, const Logger& log)
+FrameQueue::FrameQueue(Plan& plan, Backend& backend, const Logger& log)
     : inputs(plan.program.describe(plan.program.inputs)),
-      outputs(plan.program.describe(plan.program.outputs)),
+      outputs(plan.program.describe_outputs()),
       plan_(plan),
       backend_(backend),
       log_(log),
@@ -39,7 +40,9 @@ FrameQueue::FrameQueue(const Plan& plan, Backend& backend, const Logger& log)
       slots_(plan.options.in_flight),
       running_(slots_.size()),
       next_outputs_(std::make_shared<std::vector<TensorInfo>>(outputs)),
-      recorder_(plan) {}
+      recorder_(plan) {
+  for (Slot& slot : slots_) slot.outputs.resize(outputs.size());
+}
 
 template <class Call>
 Status FrameQueue::guarded(Call&& call) noexcept {
@@ -125,6 +128,7 @@ Status FrameQueue::submit(const Frame& frame) noexcept {
         slots_[*slot].stamp = frame.stamp;
         lock.unlock();
         const Launching launching(launcher_);
+        take_list_lengths(frame.inputs.empty() ? last_inputs_ : frame.inputs, plan_.program);
         backend_.launch(*slot, frame);
         for (std::size_t i = 0; i < frame.inputs.size(); ++i) (last_inputs_[i] = frame.inputs[i]).format = {};
         has_inputs_ = true;
@@ -168,6 +172,7 @@ Status FrameQueue::enqueue(const std::vector<View>& given_inputs, const std::vec
     has_enqueued_ = true;
     has_inputs_ = false;
     const Launching launching(launcher_);
+    take_list_lengths(given_inputs, plan_.program);
     backend_.enqueue(enqueued_.newest(), given_inputs, given_outputs, stream);
     return Status::ok;
   });
@@ -179,12 +184,42 @@ void FrameQueue::retire_enqueued(Patience patience) {
     const std::size_t slot = enqueued_.oldest();
     enqueued_.pop();
     backend_.finish(slot, enqueued_times_);
+    fails_a_check(slot);
     const std::lock_guard lock(mutex_);
     recorder_.add_enqueued(slots_[slot].submitted, enqueued_times_);
     enqueued_times_.needs_starts = recorder_.is_tracing();
     slots_[slot].is_taken = false;
   }
   has_enqueued_ = !enqueued_.is_empty();
+}
+
+/// Cuts each list to its length.
+void FrameQueue::take_outputs(std::size_t slot) {
+  const Program& program = plan_.program;
+  const std::vector<View>& whole = backend_.outputs(slot);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    View& view = slots_[slot].outputs[i] = whole[i];
+    const std::optional<TensorId>& count = program.tensors[program.outputs[i]].count;
+    if (!count) continue;
+    view.rows = std::min<std::size_t>(number_in(*count, program, whole), view.rows);
+    if (view.rows == whole[i].rows) recorder_.add_full_list(i);
+  }
+}
+
+/// Counts such a frame, and warns of the first.
+bool FrameQueue::fails_a_check(std::size_t slot) {
+  const Program& program = plan_.program;
+  const std::int32_t check =
+      program.failed_check ? number_in(*program.failed_check, program, backend_.outputs(slot)) : -1;
+  if (check >= 0 && bad_frames_++ == 0 && log_) {
+    log_(
+        LogLevel::warning,
+        fmt::format("a frame's tensor gives {} numbers that it cannot take, such as NaN; the report counts such frames "
+                    "as bad_parameters",
+                    quote(program.checks.at(check).key))
+            .c_str());
+  }
+  return check >= 0;
 }
 
 // A failure does not stop this: the frames that were launched before it may still be whole.
@@ -197,10 +232,12 @@ FrameQueue::Ended FrameQueue::wait() noexcept {
   lock.unlock();
   const Status status = guarded([&] {
     backend_.finish(slot, times_);
+    slots_[slot].has_bad_parameters = fails_a_check(slot);
     return Status::ok;
   });
   lock.lock();
   if (status == Status::ok) recorder_.add(slots_[slot].submitted, times_);
+  if (status == Status::ok && slots_[slot].has_outputs) take_outputs(slot);
   running_.pop();
   return {status, slot, slots_[slot].stamp};
 }
@@ -289,12 +326,14 @@ Report FrameQueue::report() {
     return Status::ok;
   });
   const std::lock_guard lock(mutex_);
-  return recorder_.report();
+  Report report = recorder_.report();
+  report.bad_parameters = bad_frames_;
+  return report;
 }
 
 const std::vector<View>& FrameQueue::views_in(std::size_t slot) const {
   static const std::vector<View> kNone;
-  return slots_[slot].has_outputs ? backend_.outputs(slot) : kNone;
+  return slots_[slot].has_outputs ? slots_[slot].outputs : kNone;
 }
 
 }  // namespace pipeline_runtime

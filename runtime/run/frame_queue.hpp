@@ -25,7 +25,7 @@ class FrameQueue {
     std::uint64_t stamp = 0;
   };
 
-  FrameQueue(const Plan& plan, Backend& backend, const Logger& log);
+  FrameQueue(Plan& plan, Backend& backend, const Logger& log);
 
   Status submit(const Frame& frame) noexcept;
   Status enqueue(const std::vector<View>& given_inputs, const std::vector<View>& given_outputs, Stream stream) noexcept;
@@ -54,6 +54,7 @@ class FrameQueue {
   /// Of a held slot.
   [[nodiscard]] const std::vector<View>& views_in(std::size_t slot) const;
   [[nodiscard]] const std::vector<TensorInfo>& tensors_in(std::size_t slot) const { return *slots_[slot].tensors; }
+  [[nodiscard]] bool has_bad_parameters(std::size_t slot) const { return slots_[slot].has_bad_parameters; }
 
   const std::vector<TensorInfo> inputs;
   const std::vector<TensorInfo> outputs;
@@ -65,6 +66,8 @@ class FrameQueue {
     std::uint64_t stamp = 0;
     Clock::time_point submitted;
     Tensors tensors;
+    std::vector<View> outputs;
+    bool has_bad_parameters = false;
   };
 
   /// Slots, the oldest first.
@@ -92,11 +95,13 @@ class FrameQueue {
   std::optional<std::size_t> take_slot();
   [[nodiscard]] bool will_have_room() const;
   void retire_enqueued(Patience patience);
+  void take_outputs(std::size_t slot);
+  bool fails_a_check(std::size_t slot);
   Status check_inputs(const Frame& frame) const;
   Status refuse_as_full() const;
   void give_caution(const std::vector<View>& views, const std::vector<TensorInfo>& tensors);
 
-  const Plan& plan_;
+  Plan& plan_;
   Backend& backend_;
   const Logger& log_;
 
@@ -127,6 +132,7 @@ class FrameQueue {
   bool is_closed_ = false;
   std::array<char, 1024> failure_{};  ///< Written once, before `has_failed_`.
   std::atomic<bool> has_failed_ = false;
+  std::atomic<std::uint64_t> bad_frames_ = 0;  ///< Those that failed a check of their parameters.
 };
 
 }  // namespace pipeline_runtime

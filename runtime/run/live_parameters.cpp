@@ -33,7 +33,9 @@ bool is_same_code(const Program& a, const Program& b) {
            (x.is_live || has_same_contents(x, y));
   };
   const auto same_kernel = [](const Kernel& x, const Kernel& y) {
-    return x.body.index() == y.body.index() && (x.formula() == nullptr || x.formula()->roots() == y.formula()->roots());
+    return x.body.index() == y.body.index() &&
+           (x.formula() == nullptr || x.formula()->roots() == y.formula()->roots()) &&
+           (x.primitive() == nullptr || x.primitive()->constants == y.primitive()->constants);
   };
   return a.parameters.size() == b.parameters.size() && std::ranges::equal(a.tensors, b.tensors, same_tensor) &&
          std::ranges::equal(a.kernels, b.kernels, same_kernel);
@@ -56,7 +58,7 @@ std::vector<LiveParameters::Entry> LiveParameters::entries() const {
     const Graph::StageNode& stage = graph_.stages[index];
     for (const Parameter& declared : stage.type->parameters) {
       const Setting* given = stage.keys.find(declared.name);
-      if (!declared.is_live || given == nullptr) continue;
+      if (!declared.is_live || given == nullptr || given->from() != nullptr) continue;
       const auto add = [&](const std::string& name, Numbers numbers) {
         const std::string key = fmt::format("{}.{}{}{}", stage.name, declared.name, name.empty() ? "" : ".", name);
         found.push_back({index,
@@ -65,7 +67,9 @@ std::vector<LiveParameters::Entry> LiveParameters::entries() const {
                          {key, std::string(declared.help), std::move(numbers.shape), std::move(numbers.values)}});
       };
       if (declared.kind == Parameter::Kind::named_numbers) {
-        for (const Setting& item : given->items) add(item.key, item.numbers());
+        for (const Setting& item : given->items) {
+          if (item.from() == nullptr) add(item.key, item.numbers());
+        }
       } else {
         add("", declared.kind == Parameter::Kind::array ? read_array(*given, graph_.folder, environment_)
                                                         : given->numbers());
@@ -128,7 +132,7 @@ LiveParameters::Change LiveParameters::set(const std::string& key, const std::ve
     if (!is_same_code(*lowered_, next)) {
       throw Mistake(origin, "this value changes a format, a shape or a kernel; build the pipeline again with it");
     }
-    Change change{next.parameters, {}, next.describe(next.outputs)};
+    Change change{next.parameters, {}, next.describe_outputs()};
     for (TensorId id = 0; id < std::ssize(next.tensors); ++id) {
       const TensorEntry& tensor = next.tensors[id];
       if (tensor.is_live && !has_same_contents(tensor, lowered_->tensors[id]))

@@ -293,6 +293,8 @@ const std::vector<TensorInfo>& Result::tensors() const noexcept {
   return owner_ ? owner_->frames.tensors_in(slot_) : kNone;
 }
 
+bool Result::has_bad_parameters() const noexcept { return owner_ && owner_->frames.has_bad_parameters(slot_); }
+
 void Result::release() noexcept {
   if (const auto owner = std::exchange(owner_, nullptr); owner && !owner->is_forked()) owner->frames.release(slot_);
 }

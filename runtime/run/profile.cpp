@@ -1,5 +1,6 @@
 #include "runtime/run/profile.hpp"
 
+#include "runtime/run/lists.hpp"
 #include "runtime/run/statistics.hpp"
 
 namespace pipeline_runtime {
@@ -17,9 +18,10 @@ std::vector<Summary> time_stages_alone(PipelineFile file, const Environment& env
   file.set("runtime.fuse", "false");
   file.set("runtime.streams", "1");
   file.set("runtime.in_flight", "1");
-  const Plan plan = make_plan(file, environment, target);
+  Plan plan = make_plan(file, environment, target);
   const std::unique_ptr<Backend> backend = open_backend(plan);
   FrameTimes times{std::vector<std::optional<StepTime>>(plan.step_count())};
+  take_list_lengths(inputs, plan.program);
   backend->launch(0, {.inputs = inputs, .download = false});
   backend->finish(0, times);
 

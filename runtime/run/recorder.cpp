@@ -52,7 +52,10 @@ std::vector<StepReport> describe_steps(const Plan& plan) {
 }  // namespace
 
 Recorder::Recorder(const Plan& plan)
-    : plan_(plan), steps_(plan.step_count()), traced_frames_(std::min(kTimelineFrames, kMaxSpans / plan.step_count())) {
+    : plan_(plan),
+      steps_(plan.step_count()),
+      full_frames_(plan.program.shown_outputs),
+      traced_frames_(std::min(kTimelineFrames, kMaxSpans / plan.step_count())) {
   timeline_.reserve(traced_frames_ * steps_.size());
 }
 
@@ -98,6 +101,10 @@ Report Recorder::report() const {
     for (const std::size_t stage : plan_.program.kernels[kernel].stages) {
       report.stages[stage].steps.push_back(plan_.first_kernel_step() + kernel);
     }
+  }
+  for (std::size_t i = 0; i < full_frames_.size(); ++i) {
+    const TensorEntry& output = plan_.program.tensors[plan_.program.outputs[i]];
+    if (output.list) report.lists.push_back({output.name, full_frames_[i]});
   }
   return report;
 }

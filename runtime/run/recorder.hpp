@@ -18,6 +18,7 @@ class Recorder {
   /// When an enqueued frame's results are read is up to its stream, so it has no latency.
   void add_enqueued(Clock::time_point submitted, const FrameTimes& times);
   void add_untimed(Clock::time_point submitted);
+  void add_full_list(std::size_t output) { ++full_frames_[output]; }
   /// All but what the back end and the profile know.
   [[nodiscard]] Report report() const;
 
@@ -28,6 +29,7 @@ class Recorder {
   const Plan& plan_;
   Statistics latency_;
   std::vector<Statistics> steps_;
+  std::vector<std::uint64_t> full_frames_;  ///< By output.
   std::size_t traced_frames_;
   std::vector<Span> timeline_;
   std::uint64_t frames_ = 0;

@@ -40,6 +40,12 @@ void check_integer(const Parameter& parameter, const Setting& setting) {
 
 void check_value(const Parameter& parameter, Setting& setting) {
   using enum Parameter::Kind;
+  if (setting.from() != nullptr) {
+    if (parameter.kind == named_numbers) setting.fail("is a map of names; write {gain: {from: TENSOR}} for each");
+    if (!parameter.is_live)
+      setting.fail("is fixed at load, so no tensor can give it; only a live parameter takes 'from'");
+    return;
+  }
   const bool is_list = parameter.kind == numbers || parameter.kind == integers || parameter.kind == texts;
   if (is_list && setting.one_or_more().empty()) setting.fail("is an empty list; give it a value");
   switch (parameter.kind) {
@@ -66,7 +72,9 @@ void check_value(const Parameter& parameter, Setting& setting) {
       return;
     case named_numbers:
       if (setting.kind != Setting::Kind::map) setting.fail("must be a map of names to numbers, as in {gain: 2}");
-      for (const Setting& item : setting.items) check_number(parameter, item);
+      for (const Setting& item : setting.items) {
+        if (item.from() == nullptr) check_number(parameter, item);
+      }
       return;
     default: return;  // The rest are checked as they are read.
   }
@@ -81,7 +89,7 @@ void check_quoting(const Setting& keys, const Words& known) {
   const auto is_rest = [](const Setting& text) {
     return std::ranges::count(text.scalar, '(') < std::ranges::count(text.scalar, ')');
   };
-  const Setting* formula = keys.find("formula");
+  const Setting* formula = keys.find(keys.find("where") != nullptr ? "where" : "formula");
   if (formula == nullptr) return;
   if ((is_cut(*formula) && std::ranges::any_of(keys.items, is_stray)) ||
       (std::ranges::any_of(formula->items, is_cut) && std::ranges::any_of(formula->items, is_rest))) {

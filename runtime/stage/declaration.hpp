@@ -15,7 +15,6 @@ namespace pipeline_runtime {
 struct Results;
 class Stage;
 struct Setting;
-struct Results;
 
 struct Parameter {
   enum class Kind : std::uint8_t {
@@ -28,6 +27,7 @@ struct Parameter {
     flag,
     array,  ///< A nested list or a .npy file.
     texts,  ///< One, or a list.
+    lines,  ///< A list of texts, or a file with one in each line. A stage gets the list.
     named_numbers,
     tensor,  ///< The name of an input or a stage.
   };
@@ -77,6 +77,8 @@ struct StageType {
   bool delays_input = false;
   /// A custom stage may take its op, as programs could before it was built in.
   bool yields_to_custom = false;
+  /// Its inputs come with Tensor::list. Any other stage sees a list as [capacity, columns].
+  bool reads_lists = false;
   std::vector<Parameter> parameters;
   std::function<Results(Stage&)> lower;
 };
@@ -101,6 +103,7 @@ inline constexpr auto size = of_kind<Parameter::Kind::size>;
 inline constexpr auto flag = of_kind<Parameter::Kind::flag>;
 inline constexpr auto array = of_kind<Parameter::Kind::array>;
 inline constexpr auto texts = of_kind<Parameter::Kind::texts>;
+inline constexpr auto lines = of_kind<Parameter::Kind::lines>;
 inline constexpr auto named_numbers = of_kind<Parameter::Kind::named_numbers>;
 inline constexpr auto tensor = of_kind<Parameter::Kind::tensor>;
 

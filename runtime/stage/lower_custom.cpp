@@ -56,6 +56,7 @@ std::vector<TensorInfo> results_of(Stage& stage, const StepStage& custom, const 
 /// A camera matrix says nothing of the lens, so that is taken to be the first input's.
 Geometry geometry_of(const TensorInfo& result, std::size_t image, const Tensor& input) {
   Geometry geometry{result.transforms[image]};
+  if (!input.geometry.empty()) geometry.picture = input.geometry[std::min(image, input.geometry.size() - 1)].picture;
   if (image >= result.camera_matrices.size()) return geometry;
   const std::optional<Camera> known = image < input.geometry.size() ? input.geometry[image].camera : std::nullopt;
   Camera camera = known.value_or(Camera{.distortion = std::vector<double>(14)});

@@ -30,6 +30,7 @@ constexpr std::string_view kSchema = R"json({
       "rows": {"enum": ["any", "aligned"]},
       "launch": {"enum": ["auto", "graph", "streams"]},
       "memory": {"enum": ["auto", "copy", "mapped"]},
+      "priority": {"description": "high puts its kernels before those of its neighbours in the process", "enum": ["normal", "high"]},
       "when_full": {"enum": ["auto", "wait", "drop_oldest", "drop_newest"]},
       "sync_ms": {"description": "Matches sequences by their frames' times, within this", "allOf": [{"$ref": "#/definitions/number"}]},
       "deadline_ms": {"description": "Frames slower than this are counted as late", "allOf": [{"$ref": "#/definitions/number"}]}}}
@@ -51,6 +52,8 @@ constexpr std::string_view kSchema = R"json({
       "constant": {"description": "Loaded once and kept on the device", "type": "boolean"},
       "calibration": {"description": "A ROS, OpenCV, Kalibr, KITTI or ZED file, or {fx, fy, cx, cy}", "type": ["string", "object"]},
       "rectified": {"description": "The images are rectified already, so the calibration's P is their camera matrix", "type": "boolean"},
+      "columns": {"description": "Makes it a list, with these columns", "type": ["array", "string"]},
+      "capacity": {"description": "The most rows that a frame of a list may have", "type": "integer", "minimum": 1},
       "upright": {"description": "Applies a picture's or a video's rotation tag", "type": "boolean"},
       "pitch": {"description": "Bytes from one row of a raw frame to the next", "type": "integer", "minimum": 1},
       "color_space": {"enum": ["bt601", "bt709", "bt2020"]},

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "runtime/config/pipeline_file.hpp"
 #include "runtime/environment.hpp"
@@ -51,11 +52,12 @@ Numbers read_array(const Setting& setting, const std::string& folder, const Envi
 
 Stage Stage::with(const Setting& other_keys, std::vector<Tensor> other_inputs) const {
   return {{context_.environment, context_.program, context_.folder, other_keys, context_.index, context_.island,
-           context_.warnings},
+           context_.warnings, context_.sources, context_.needs_formulas},
           std::move(other_inputs)};
 }
 
 const std::string& Stage::name() const { return context_.program.stages[context_.index].name; }
+const std::string& Stage::origin_of(const Tensor& tensor) const { return context_.program.tensors[tensor.id].source; }
 std::int64_t Stage::integer(std::string_view key) const { return (*this)[key].integer(range_of(Type::i32)); }
 Numbers Stage::array(std::string_view key) const {
   Numbers numbers = array_or_nan(key);
@@ -124,30 +126,6 @@ Type Stage::common_type() const {
   return result_type(input().type);
 }
 
-Value Stage::live(double real) {
-  std::vector<std::uint32_t>& parameters = context_.program.parameters;
-  parameters.push_back(std::bit_cast<std::uint32_t>(static_cast<float>(real)));
-  return make(Op::parameter, {}, {.number = std::ssize(parameters) - 1, .is_real = true});
-}
-
-std::vector<Value> Stage::live(const std::vector<double>& reals) {
-  std::vector<Value> values;
-  values.reserve(reals.size());
-  for (const double real : reals) values.push_back(live(real));
-  return values;
-}
-
-Value Stage::live(std::int64_t whole, Range range) {
-  if (!range.within(range_of(Type::i32))) {
-    constexpr std::int64_t kSplit = 1 << 16;
-    const Value high = live(whole >> 16, {range.low >> 16, range.high >> 16});
-    return high * kSplit + live(whole & (kSplit - 1), {0, kSplit - 1});
-  }
-  std::vector<std::uint32_t>& parameters = context_.program.parameters;
-  parameters.push_back(static_cast<std::uint32_t>(whole));
-  return make(Op::parameter, {}, {.number = std::ssize(parameters) - 1, .bounds = range});
-}
-
 std::shared_ptr<Model> Stage::open_model(const ModelChoice& choice) const {
   return context_.environment.open_model(choice, context_.environment.log);
 }
@@ -157,6 +135,35 @@ Tensor Stage::add_tensor(const Spec& spec) {
   std::vector<TensorEntry>& tensors = context_.program.tensors;
   tensors.push_back({fmt::format("{}#{}", name(), tensors.size()), spec});
   return {spec, std::ssize(tensors) - 1, name()};
+}
+
+Tensor Stage::count_of(const Tensor& list) const {
+  return {{Type::i32, {1}}, context_.program.tensors[list.id].count.value(), list.name + ".count"};
+}
+
+Tensor Stage::as_list(Tensor rows, const Tensor& count, ListSpec list) {
+  for (const std::string_view key : {"type", "format"}) {
+    if (has(key)) (*this)[key].fail("does not apply to a list, which is f32; remove it");
+  }
+  TensorEntry& entry = context_.program.tensors[rows.id];
+  entry.list = rows.list = std::make_shared<const ListSpec>(std::move(list));
+  entry.count = count.id;
+  entry.is_internal = context_.program.tensors[count.id].is_internal = false;
+  return rows;
+}
+
+void Stage::add_primitive(Primitive primitive) {
+  // Only a live value can be an argument.
+  for (const Primitive::Number& number : std::exchange(primitive.numbers, {})) {
+    if (number.value->op == Op::parameter) {
+      primitive.numbers.push_back(number);
+      continue;
+    }
+    const Spec one{number.value->real ? Type::f32 : Type::i32, {1}};
+    primitive.operands.push_back({number.name, define(one, [&](const Index&) { return number.value; }).id});
+  }
+  for (const Primitive::Operand& operand : primitive.operands) context_.program.tensors[operand.tensor].is_dense = true;
+  context_.program.kernels.push_back({std::move(primitive), {context_.index}});
 }
 
 void Stage::add_call(ExternalCall call) {
@@ -172,6 +179,7 @@ void Stage::add_formula(Formula formula) {
 }
 
 void Stage::store(TensorId id, const Spec& spec, const Definition& definition) {
+  if (!context_.needs_formulas) return;
   const Axes axes(spec.shape);
   const Position position = position_in(axes.domain());
   Store store{id};
@@ -211,6 +219,7 @@ Tensor Stage::accumulate(const Spec& spec, Combine combine, const Shape& over,
                          const std::function<Contribution(const Index&)>& contribution) {
   if (const std::string problem = shape_problem(over); !problem.empty()) fail(problem);
   Tensor tensor = add_tensor(spec);
+  if (!context_.needs_formulas) return tensor;
   const Layout layout(spec.type, spec.shape);
   const Axes axes(over);
   const Position position = position_in(axes.domain());

@@ -3,12 +3,14 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "runtime/config/setting.hpp"
 #include "runtime/formula/formula.hpp"
 #include "runtime/stage/declaration.hpp"
+#include "runtime/tensor/list.hpp"
 #include "runtime/tensor/spec.hpp"
 
 namespace pipeline_runtime {
@@ -18,10 +20,12 @@ struct Environment;
 struct ModelChoice;
 struct Program;
 struct ExternalCall;
+struct Primitive;
 
 struct Tensor : Spec {
   TensorId id = 0;
   std::string name;
+  std::shared_ptr<const ListSpec> list;  ///< Null unless it is one.
 
   /// The element at an index, of which any further axes are ignored. Outside the tensor it is some element, never a
   /// fault.
@@ -52,6 +56,13 @@ struct Contribution {
   Value condition = 1;  ///< Must hold only where the slot is inside.
 };
 
+/// A live parameter's numbers, as a kernel gets them.
+struct LiveNumbers {
+  Shape shape;  ///< Empty for one number.
+  std::vector<Value> values;
+  std::optional<std::vector<double>> known;  ///< Unless a tensor gives them.
+};
+
 /// A nested list, or a .npy file.
 Numbers read_array(const Setting& setting, const std::string& folder, const Environment& environment);
 
@@ -66,6 +77,10 @@ class Stage {
     std::size_t index;
     std::size_t island;
     std::vector<std::string>& warnings;
+    /// What `{from: TENSOR}` names, by parameter.
+    const std::map<std::string, Tensor, std::less<>>& sources;
+    /// False when only the live values and the results' specs are wanted.
+    bool needs_formulas = true;
   };
 
   Stage(const Context& context, std::vector<Tensor> inputs) : context_(context), inputs_(std::move(inputs)) {}
@@ -105,6 +120,18 @@ class Stage {
   /// The `type` key, or else the stage's natural type.
   [[nodiscard]] Type result_type(Type natural) const { return has("type") ? (*this)["type"].type() : natural; }
 
+  /// The name of the pipeline's input that a tensor comes from; empty if there is no single one.
+  [[nodiscard]] const std::string& origin_of(const Tensor& tensor) const;
+
+  // Live parameters. The file may give the numbers, or `{from: TENSOR}` may.
+  /// That tensor, or null. An entry of a map has a key such as `params.gain`.
+  [[nodiscard]] const Tensor* source_of(std::string_view key) const;
+  /// As f32.
+  Value live_number(std::string_view key);
+  LiveNumbers live_numbers(std::string_view key);
+  /// Flags each frame in which this does not hold of the numbers that a tensor gave. The declared limits need no call.
+  void check_each_frame(std::string_view key, const Value& holds);
+
   // Values that reach a kernel as arguments or in memory, not in its code.
   Value live(double real);
   std::vector<Value> live(const std::vector<double>& reals);
@@ -131,7 +158,15 @@ class Stage {
   /// An accumulator as the result.
   Tensor result(const Tensor& accumulator);
 
-  // External calls.
+  // Lists.
+  /// The i32 [1] that holds a list's length.
+  [[nodiscard]] Tensor count_of(const Tensor& list) const;
+  /// Makes a list of an f32 [capacity, columns] of this stage's, whose rows are zeros from `count` on.
+  /// `count` is an i32 [1] of this stage's too, and becomes the result's port `count`.
+  Tensor as_list(Tensor rows, const Tensor& count, ListSpec list);
+
+  // Primitives and external calls.
+  void add_primitive(Primitive primitive);
   [[nodiscard]] std::shared_ptr<Model> open_model(const ModelChoice& choice) const;
   Tensor add_tensor(const Spec& spec);
   void add_call(ExternalCall call);

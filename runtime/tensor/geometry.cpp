@@ -58,7 +58,7 @@ Matrix3 resizing(Size original, Size resized) {
 }
 
 Geometry Geometry::resampled(const Matrix3& to_source) const {
-  Geometry moved{product(transform, to_source), std::nullopt};
+  Geometry moved{product(transform, to_source), std::nullopt, picture};
   const std::optional<Matrix3> from_source = inverse(to_source);
   if (camera && from_source) {
     moved.camera = camera;

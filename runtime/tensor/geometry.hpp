@@ -64,6 +64,7 @@ struct MountedCamera {
 struct Geometry {
   Matrix3 transform = kIdentity;  ///< To the pixel of the pipeline's input.
   std::optional<Camera> camera;
+  Size picture;  ///< That input's size.
 
   /// The geometry of an image whose pixel `p` shows this one's pixel `to_source * p`.
   [[nodiscard]] Geometry resampled(const Matrix3& to_source) const;

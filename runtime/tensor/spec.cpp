@@ -5,6 +5,17 @@
 #include "runtime/tensor/layout.hpp"
 
 namespace pipeline_runtime {
+namespace {
+
+/// Only a shift and a scale that is the same on both axes leave a grid.
+std::optional<MapGrid> resampled_map(const MapGrid& map, const Matrix3& to_source) {
+  const double scale = to_source[0];
+  if (scale <= 0 || to_source != Matrix3{scale, 0, to_source[2], 0, scale, to_source[5], 0, 0, 1}) return std::nullopt;
+  const auto corner = [&](double origin, double shift) { return origin + (shift + (1 - scale) / 2) * map.resolution; };
+  return MapGrid{{corner(map.origin[0], to_source[2]), corner(map.origin[1], to_source[5])}, scale * map.resolution};
+}
+
+}  // namespace
 
 int Spec::channel_axis() const {
   if (rank() - (stacked ? 1 : 0) < 3) return -1;
@@ -50,6 +61,7 @@ Spec Spec::resampled(Size new_size, const Matrix3& to_source) const {
   result.shape[0] = new_size.height;
   result.shape[1] = new_size.width;
   for (Geometry& image : result.geometry) image = image.resampled(to_source);
+  result.map = map ? resampled_map(*map, to_source) : std::nullopt;
   return result;
 }
 
@@ -67,6 +79,7 @@ TensorInfo Spec::info(const std::string& name) const {
   }
   if (info.camera_matrices.size() != info.transforms.size()) info.camera_matrices.clear();
   if (!info.camera_matrices.empty()) info.lens = geometry[0].camera.value().state;
+  info.map = map;
   return info;
 }
 

@@ -22,6 +22,7 @@ struct Spec {
   std::vector<Geometry> geometry;  ///< One for each image; none where pixels no longer have a place.
   /// Of what comes from a network: the image that the network saw, in whose pixels it may give positions.
   std::shared_ptr<const Spec> seen;
+  std::optional<MapGrid> map;
 
   [[nodiscard]] int rank() const { return static_cast<int>(shape.size()); }
   [[nodiscard]] bool is(Format::Family family) const { return format != nullptr && format->family == family; }

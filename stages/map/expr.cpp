@@ -10,29 +10,14 @@
 namespace pipeline_runtime::stages {
 namespace {
 
-constexpr std::size_t kMaxParams = 200;
 constexpr std::size_t kMaxFormulas = 64;
 
 /// Gives a formula's names their meaning. The plane is the first input's shape less its channels.
 class Scope {
  public:
   explicit Scope(Stage& stage) : stage_(stage), plane_(stage.input().with_channels(1).shape) {
-    const auto declare = [&](const std::string& name, const Setting& where) {
-      if (!is_identifier(name) || std::ranges::count(names_, name) > 0) {
-        throw Mistake(where.place,
-                      fmt::format("the name {} is taken, reserved or no identifier; choose another", quote(name)));
-      }
-      names_.emplace_back(name);
-    };
-    for (const Tensor& input : stage.inputs()) declare(input.name, stage[stage.has("in") ? "in" : "op"]);
-    if (stage.has("params")) {
-      if (stage["params"].items.size() > kMaxParams)
-        stage["params"].fail(fmt::format("has over {} entries", kMaxParams));
-      for (const Setting& param : stage["params"].items) {
-        declare(param.key, param);
-        params_.emplace(param.key, stage.live(param.number()));
-      }
-    }
+    for (const Tensor& input : stage.inputs()) declare_name(input.name, stage[stage.has("in") ? "in" : "op"], names_);
+    params_ = declare_params(stage, names_);
     if (plane_.size() > 1) return;
     for (const Setting& formula : stage["formula"].one_or_more()) survey(formula);
   }

@@ -10,6 +10,7 @@ namespace pipeline_runtime::stages {
 namespace {
 
 constexpr std::size_t kMaxLength = 4000;
+constexpr std::size_t kMaxParams = 200;
 constexpr int kMaxNesting = 64;
 /// The planner and the back ends walk a formula by recursion, on threads that may have 2 MiB of stack.
 constexpr int kMaxDepth = 1000;
@@ -240,6 +241,25 @@ class Parser {
 };
 
 }  // namespace
+
+void declare_name(const std::string& name, const Setting& where, Words& names) {
+  if (!is_identifier(name) || std::ranges::count(names, name) > 0) {
+    throw Mistake(where.place,
+                  fmt::format("the name {} is taken, reserved or no identifier; choose another", quote(name)));
+  }
+  names.emplace_back(name);
+}
+
+std::map<std::string, Value> declare_params(Stage& stage, Words& names) {
+  std::map<std::string, Value> params;
+  if (!stage.has("params")) return params;
+  if (stage["params"].items.size() > kMaxParams) stage["params"].fail(fmt::format("has over {} entries", kMaxParams));
+  for (const Setting& param : stage["params"].items) {
+    declare_name(param.key, param, names);
+    params.emplace(param.key, stage.live_number("params." + param.key));
+  }
+  return params;
+}
 
 Value parse_formula(const Setting& formula, const Vocabulary& vocabulary) { return Parser(formula, vocabulary).run(); }
 

@@ -19,6 +19,11 @@ struct Vocabulary {
   std::function<Value(const Reference&)> resolve;
 };
 
+/// Adds a name, which must outlive `names`, unless it is taken.
+void declare_name(const std::string& name, const Setting& where, Words& names);
+/// Adds those of the stage's `params`, and gives their values.
+std::map<std::string, Value> declare_params(Stage& stage, Words& names);
+
 /// Mistakes point at `formula`.
 Value parse_formula(const Setting& formula, const Vocabulary& vocabulary);
 

@@ -332,9 +332,10 @@ Functions kernel_functions() {
       OFFER(context, cuOccupancyMaxActiveBlocksPerMultiprocessor,
             [](int* blocks, CUfunction, int, size_t) { return give(blocks, 1); }),
       OFFER(context, cuLaunchKernel,
-            [](CUfunction function, unsigned blocks, unsigned, unsigned, unsigned threads, unsigned, unsigned, unsigned,
-               CUstream stream, void** arguments,
-               void**) { return gpu().enqueue(stream, gpu().launch(function, blocks, threads, arguments)); }),
+            [](CUfunction function, unsigned blocks, unsigned, unsigned, unsigned threads, unsigned, unsigned,
+               unsigned shared_bytes, CUstream stream, void** arguments, void**) {
+              return gpu().enqueue(stream, gpu().launch(function, blocks, threads, shared_bytes, arguments));
+            }),
   };
 }
 
@@ -346,8 +347,9 @@ Functions graph_functions() {
       OFFER(context, cuGraphAddKernelNode,
             [](CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count,
                const CUDA_KERNEL_NODE_PARAMS* call) {
-              return add_node(node, graph, after, count,
-                              gpu().launch(call->func, call->gridDimX, call->blockDimX, call->kernelParams));
+              return add_node(
+                  node, graph, after, count,
+                  gpu().launch(call->func, call->gridDimX, call->blockDimX, call->sharedMemBytes, call->kernelParams));
             }),
       OFFER(context, cuGraphAddMemsetNode,
             [](CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count,
@@ -363,8 +365,8 @@ Functions graph_functions() {
             }),
       OFFER(context, cuGraphExecKernelNodeSetParams,
             [](CUgraphExec graph, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS* call) {
-              return give(&graph->nodes[node->index].work,
-                          gpu().launch(call->func, call->gridDimX, call->blockDimX, call->kernelParams));
+              return give(&graph->nodes[node->index].work, gpu().launch(call->func, call->gridDimX, call->blockDimX,
+                                                                        call->sharedMemBytes, call->kernelParams));
             }),
       OFFER(context, cuGraphLaunch,
             [](CUgraphExec graph, CUstream stream) {

@@ -78,17 +78,18 @@ CUresult Gpu::enqueue(CUstream stream, std::function<void()> work) {
   return CUDA_SUCCESS;
 }
 
-std::function<void()> Gpu::launch(CUfunction function, unsigned blocks, unsigned threads, void** arguments) {
+std::function<void()> Gpu::launch(CUfunction function, unsigned blocks, unsigned threads, unsigned shared_bytes,
+                                  void** arguments) {
   std::vector<std::uint64_t> argument((function->entry->argument_bytes + 7) / 8);
   std::memcpy(argument.data(), arguments[0], function->entry->argument_bytes);
-  return [this, function, blocks, threads, argument] {
+  return [this, function, blocks, threads, shared_bytes, argument] {
     const bool is_doomed = function->name.find(faulty_kernel) != std::string::npos && --launches_until_fault == 0;
     const auto is_valid = [&](const void* address, std::size_t bytes, bool is_write) {
       if (is_doomed || !is_allocated(address, bytes)) return false;
       queue.races.note(address, bytes, is_write);
       return true;
     };
-    if (!run_grid({function->entry, argument.data(), blocks, threads, is_valid, nanoseconds}))
+    if (!run_grid({function->entry, argument.data(), blocks, threads, shared_bytes, is_valid, nanoseconds}))
       fault = CUDA_ERROR_ILLEGAL_ADDRESS;
   };
 }

@@ -55,7 +55,8 @@ struct Gpu {
   TaskRef submit(std::vector<TaskRef> after, std::function<void()> work, const TaskRef& left_out = nullptr);
   CUresult enqueue(CUstream stream, std::function<void()> work);
   /// A launch, with its argument copied now.
-  std::function<void()> launch(CUfunction function, unsigned blocks, unsigned threads, void** arguments);
+  std::function<void()> launch(CUfunction function, unsigned blocks, unsigned threads, unsigned shared_bytes,
+                               void** arguments);
 
   template <class T>
   T* adopt(T* handle) {

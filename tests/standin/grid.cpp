@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -14,8 +15,9 @@ namespace standin {
 namespace {
 
 constexpr int kWarpSize = 32;
-constexpr std::size_t kMostThreads = 256;
-constexpr std::size_t kStackBytes = 1 << 20;
+constexpr std::size_t kMostThreads = 1024;
+constexpr std::size_t kBytesOfAllStacks = 256 << 20;
+constexpr std::size_t kMostStackBytes = 1 << 20;
 
 enum class State : std::uint8_t { ready, at_shuffle, at_barrier, done };
 
@@ -23,7 +25,6 @@ struct Fiber {
   ucontext_t context{};
   State state = State::ready;
   unsigned long long value = 0;
-  int delta = 0;
 };
 
 struct Block {
@@ -32,6 +33,8 @@ struct Block {
   std::vector<Fiber> fibers;
   ucontext_t scheduler{};
   bool has_faulted = false;
+  std::array<unsigned long long, kWarpSize> exchanged{};  ///< By the lanes of the warp that is running.
+  int counted = 0;                                        ///< At the last barrier.
 };
 
 /// makecontext passes no pointers, and the driver runs one launch at a time.
@@ -44,11 +47,16 @@ void pause_in(State state) {
   swapcontext(&current().context, &running->scheduler);
 }
 
-unsigned long long shuffle(unsigned long long value, int delta) {
+const unsigned long long* exchange(unsigned long long value) {
   current().value = value;
-  current().delta = delta;
   pause_in(State::at_shuffle);
-  return current().value;
+  return running->exchanged.data();
+}
+
+int sync_block(bool holds) {
+  current().value = holds ? 1 : 0;
+  pause_in(State::at_barrier);
+  return running->counted;
 }
 
 void check_access(const void* address, unsigned long bytes, bool is_write) {
@@ -79,11 +87,9 @@ void run_warp(Block& block, unsigned first) {
       if (warp[lane].state == State::ready) swapcontext(&block.scheduler, &warp[lane].context);
     }
     if (!all_in(warp, lanes, State::at_shuffle)) return;
-    std::array<unsigned long long, kWarpSize> given{};
-    for (int lane = 0; lane < lanes; ++lane) given[lane] = warp[lane].value;
+    block.exchanged = {};
     for (int lane = 0; lane < lanes; ++lane) {
-      const int source = lane + warp[lane].delta;
-      warp[lane].value = given[source >= 0 && source < lanes ? source : lane];
+      block.exchanged[lane] = warp[lane].value;
       warp[lane].state = State::ready;
     }
   }
@@ -94,33 +100,37 @@ bool run_block(Block& block) {
     for (unsigned warp = (block.grid.threads + kWarpSize - 1) / kWarpSize; warp-- > 0;)
       run_warp(block, warp * kWarpSize);
     if (!all_in(block.fibers.data(), block.fibers.size(), State::at_barrier)) break;
-    for (Fiber& fiber : block.fibers) fiber.state = State::ready;
+    block.counted = 0;
+    for (Fiber& fiber : block.fibers) {
+      block.counted += static_cast<int>(fiber.value);
+      fiber.state = State::ready;
+    }
   }
   return !block.has_faulted && all_in(block.fibers.data(), block.fibers.size(), State::done);
 }
 
-void prepare(Fiber& fiber, char* stack) {
+void prepare(Fiber& fiber, char* stack, std::size_t bytes) {
   fiber.state = State::ready;
   getcontext(&fiber.context);
-  fiber.context.uc_stack = {stack, 0, kStackBytes};
+  fiber.context.uc_stack = {stack, 0, bytes};
   makecontext(&fiber.context, start_lane, 0);
 }
 
 }  // namespace
 
 bool run_grid(const Grid& grid) {
-  Block block{
-      grid,
-      {0, 0, grid.blocks, [] { pause_in(State::at_barrier); }, shuffle, check_access, note_write, grid.nanoseconds},
-      std::vector<Fiber>(grid.threads)};
+  Block block{grid,
+              {0, 0, grid.blocks, grid.shared_bytes, sync_block, exchange, check_access, note_write, grid.nanoseconds},
+              std::vector<Fiber>(grid.threads)};
   // Kept from launch to launch, since faulting its pages in takes longer than a small kernel.
-  static const std::unique_ptr<char, void (*)(void*)> stacks(
-      static_cast<char*>(std::malloc(kMostThreads * kStackBytes)), std::free);
+  static const std::unique_ptr<char, void (*)(void*)> stacks(static_cast<char*>(std::malloc(kBytesOfAllStacks)),
+                                                             std::free);
+  const std::size_t stack_bytes = std::min(kMostStackBytes, kBytesOfAllStacks / std::bit_ceil(grid.threads));
   running = &block;
   bool is_sound = grid.threads <= kMostThreads;
   for (; is_sound && block.lane.block < grid.blocks; ++block.lane.block) {
     for (std::size_t thread = 0; thread < grid.threads; ++thread)
-      prepare(block.fibers[thread], stacks.get() + thread * kStackBytes);
+      prepare(block.fibers[thread], stacks.get() + thread * stack_bytes, stack_bytes);
     is_sound = run_block(block);
   }
   running = nullptr;

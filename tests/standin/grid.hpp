@@ -12,6 +12,7 @@ struct Grid {
   const void* argument;
   unsigned blocks;
   unsigned threads;
+  unsigned shared_bytes;
   /// Notes an access to global memory; false for any other.
   std::function<bool(const void* address, std::size_t bytes, bool is_write)> access;
   unsigned long long (*nanoseconds)();

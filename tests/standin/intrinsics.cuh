@@ -14,6 +14,7 @@
   }                                                                          \
   extern "C" const standin::Entry name = {name##_run, sizeof(Arguments)};    \
   static void name##_body(const Arguments& arguments)
+#define PRIMITIVE_KERNEL KERNEL
 
 using u8 = unsigned char;
 using i8 = signed char;
@@ -42,7 +43,8 @@ DEVICE u32 thread_index() { return lane->thread; }
 DEVICE u32 warp_index() { return lane->thread / 32; }
 DEVICE u32 block_index() { return lane->block; }
 DEVICE u32 block_count() { return lane->blocks; }
-DEVICE void sync_block() { lane->sync_block(); }
+DEVICE void sync_block() { lane->sync_block(false); }
+DEVICE i32 count_in_block(bool holds) { return lane->sync_block(holds); }
 DEVICE u64 nanoseconds() { return lane->nanoseconds(); }
 DEVICE void write_time(u32 is_wanted, u64* stamp) {
   if (is_wanted != 0) *stamp = nanoseconds();
@@ -52,7 +54,8 @@ template <class T>
 DEVICE T shuffle_from(u32 source, T value) {
   u64 bits = 0;
   __builtin_memcpy(&bits, &value, sizeof value);
-  bits = lane->shuffle(bits, int(source - lane->thread % 32));
+  const u64* given = lane->exchange(bits);
+  if (source < 32) bits = given[source];
   __builtin_memcpy(&value, &bits, sizeof value);
   return value;
 }
@@ -62,10 +65,18 @@ DEVICE T shuffle(T value) {
   return shuffle_from(lane->thread % 32 + kDelta, value);
 }
 
-DEVICE bool all_lanes(bool holds) {
-  for (u32 bit = 1; bit < 32; bit *= 2) holds &= shuffle_from(lane->thread % 32 ^ bit, holds);
-  return holds;
+DEVICE u32 ballot(bool holds) {
+  const u64* given = lane->exchange(holds);
+  u32 bits = 0;
+  for (u32 source = 0; source < 32; ++source) bits |= u32(given[source]) << source;
+  return bits;
 }
+DEVICE bool all_lanes(bool holds) { return ballot(!holds) == 0; }
+DEVICE void sync_warp() { lane->exchange(0); }
+
+DEVICE i32 count_bits(u32 bits) { return __builtin_popcount(bits); }
+DEVICE i32 leading_zeros(u32 bits) { return bits == 0 ? 32 : __builtin_clz(bits); }
+DEVICE i32 trailing_zeros(u32 bits) { return bits == 0 ? 32 : __builtin_ctz(bits); }
 
 static const u8* shared_start;
 static u32 shared_bytes;
@@ -74,6 +85,8 @@ static u32 shared_bytes;
 template <u32 kBytes>
 DEVICE u8* shared_memory() {
   alignas(16) static u8 bytes[kBytes];
+  if (kBytes > lane->shared_bytes)
+    lane->check_access(bytes, 1, false);  // The launch asked for too few, so this faults.
   shared_start = bytes;
   shared_bytes = kBytes;
   return bytes;
@@ -97,6 +110,12 @@ DEVICE T read_global(const u8* address) {
   return value;
 }
 
+template <class T>
+DEVICE T* in_global_memory(u8* address, bool is_write) {
+  lane->check_access(address, sizeof(T), is_write);
+  return reinterpret_cast<T*>(address);
+}
+
 template <int kBytes>
 DEVICE void write_global(u32 is_wanted, u8* address, const u32* words) {
   if (is_wanted == 0) return;
@@ -116,6 +135,29 @@ template <class T>
 DEVICE void atomic_max(T* slot, T value) {
   lane->note_write(slot, sizeof(T));
   *slot = *slot > value ? *slot : value;
+}
+
+template <class T>
+DEVICE T exchange_in(T* slot, T value) {
+  const T old = *slot;
+  *slot = value;
+  return old;
+}
+template <class T>
+DEVICE T fetch_add(T* slot, T value) {
+  return exchange_in(slot, T(*slot + value));
+}
+template <class T>
+DEVICE T fetch_min(T* slot, T value) {
+  return exchange_in(slot, *slot < value ? *slot : value);
+}
+template <class T>
+DEVICE T fetch_max(T* slot, T value) {
+  return exchange_in(slot, *slot > value ? *slot : value);
+}
+template <class T>
+DEVICE T fetch_or(T* slot, T value) {
+  return exchange_in(slot, T(*slot | value));
 }
 
 DEVICE u32 atomic_count(u32* count, u32 last) {

@@ -8,9 +8,11 @@ struct Lane {
   unsigned thread;
   unsigned block;
   unsigned blocks;
-  void (*sync_block)();
-  /// Waits for the whole warp, and returns what the lane `delta` further on gave.
-  unsigned long long (*shuffle)(unsigned long long value, int delta);
+  unsigned shared_bytes;
+  /// Returns the number of threads for which it holds.
+  int (*sync_block)(bool holds);
+  /// Waits for the whole warp, and returns what each of its lanes gave.
+  const unsigned long long* (*exchange)(unsigned long long value);
   /// Ends the launch with a fault unless the bytes are aligned and inside an allocation.
   void (*check_access)(const void* address, unsigned long bytes, bool is_write);
   /// For an atomic, which may be on shared memory.

@@ -8,6 +8,8 @@
 #define KERNEL(name, threads, Arguments)                                            \
   extern "C" __global__ void __launch_bounds__(threads, THREADS_PER_SM / (threads)) \
       name(const __grid_constant__ Arguments arguments)
+#define PRIMITIVE_KERNEL(name, threads, Arguments) \
+  extern "C" __global__ void __launch_bounds__(threads) name(const __grid_constant__ Arguments arguments)
 
 using u8 = unsigned char;
 using i8 = signed char;
@@ -53,6 +55,16 @@ DEVICE T shuffle_from(u32 lane, T value) {
 }
 
 DEVICE bool all_lanes(bool holds) { return __all_sync(~0U, holds); }
+/// A bit for each lane in which it holds.
+DEVICE u32 ballot(bool holds) { return __ballot_sync(~0U, holds); }
+DEVICE void sync_warp() { __syncwarp(); }
+/// A barrier that also counts the threads in which it holds.
+DEVICE i32 count_in_block(bool holds) { return __syncthreads_count(holds); }
+
+DEVICE i32 count_bits(u32 bits) { return __popc(bits); }
+/// 32 for no bits.
+DEVICE i32 leading_zeros(u32 bits) { return __clz(bits); }
+DEVICE i32 trailing_zeros(u32 bits) { return __clz(__brev(bits)); }
 
 /// The block's kBytes, which its launch asks for. It starts aligned for any vector.
 template <u32 kBytes>
@@ -81,6 +93,12 @@ DEVICE T read_global(const u8* address) {
   } else {
     return __ldg(reinterpret_cast<const T*>(address));
   }
+}
+
+/// For memory that the kernel may write too.
+template <class T>
+DEVICE T* in_global_memory(u8* address, bool /*is_write*/) {
+  return reinterpret_cast<T*>(address);
 }
 
 #define IF_WANTED(instruction) "{ .reg .pred p; setp.ne.u32 p, %0, 0; @p " instruction "; }"
@@ -115,6 +133,23 @@ DEVICE void atomic_add(f32* slot, f32 value) { atomicAdd(slot, value); }
 DEVICE void atomic_add(i64* slot, i64 value) { atomicAdd(reinterpret_cast<u64*>(slot), value); }
 DEVICE void atomic_max(u32* slot, u32 value) { atomicMax(slot, value); }
 DEVICE void atomic_max(i64* slot, i64 value) { atomicMax(slot, value); }
+// These return what the slot held.
+template <class T>
+DEVICE T fetch_add(T* slot, T value) {
+  return atomicAdd(slot, value);
+}
+template <class T>
+DEVICE T fetch_min(T* slot, T value) {
+  return atomicMin(slot, value);
+}
+template <class T>
+DEVICE T fetch_max(T* slot, T value) {
+  return atomicMax(slot, value);
+}
+template <class T>
+DEVICE T fetch_or(T* slot, T value) {
+  return atomicOr(slot, value);
+}
 /// Returns the old count, and wraps to 0 after `last`.
 DEVICE u32 atomic_count(u32* count, u32 last) { return atomicInc(count, last); }
 

@@ -6,12 +6,7 @@
 
 #include "any_rows.cuh"
 #include "scatter.cuh"
-
-/// Where a kernel leaves its start and its end. Without `stamps` it is not timed.
-struct Timer {
-  u64* stamps;
-  u32* ended_blocks;
-};
+#include "timer.cuh"
 
 template <int kViews, int kParameters>
 struct Arguments {
@@ -32,9 +27,7 @@ struct Place {
 template <class Dealer, class KernelArguments>
 DEVICE void run(const KernelArguments& arguments) {
   using Body = typename Dealer::Body;
-  const Timer& timer = arguments.timer;
-  const bool keeps_time = (timer.stamps != nullptr) & (thread_index() == 0);
-  if (block_index() == 0) write_time(keeps_time, timer.stamps);
+  arguments.timer.start();
 
   u8* shared = nullptr;
   if constexpr (Body::kSharedBytes > 0) shared = shared_memory<Body::kSharedBytes>();
@@ -48,6 +41,5 @@ DEVICE void run(const KernelArguments& arguments) {
 
   sync_block();
   Body::flush_copies(arguments.view, arguments.parameter, block, shared);
-  if (keeps_time && atomic_count(timer.ended_blocks, block_count() - 1) == block_count() - 1)
-    timer.stamps[1] = nanoseconds();
+  arguments.timer.end();
 }

@@ -68,9 +68,13 @@ struct StepStage {
   /// Gives each result's type, shape and any format; if there are several, also its `name`, which the file writes as
   /// STAGE.NAME. It is called again for each live change. To refuse a setup, throw with the cause and the fix.
   std::function<std::vector<TensorInfo>(const StepSetup&)> results;
-  /// These make the body as a pipeline is built, which is the time to allocate. One of them may be left out.
+  /// These make the body as a pipeline is built, which is the time to allocate. One of them may be left out;
+  /// without `cuda`, a pipeline on the GPU runs the CPU body between two copies.
   std::function<StepBody(const StepSetup&)> cpu;
   std::function<StepBody(const StepSetup&)> cuda;
+  /// The CUDA body enqueues the same work whenever it gets the same call, and never waits for the device. That work is
+  /// then captured into the frame's graph, and the body is called again only after a live parameter has changed.
+  bool capturable = false;
 };
 
 /// A declaration that is incomplete, or whose op is taken, throws ConfigError.

@@ -30,10 +30,11 @@ struct InputDeclaration {
   bool constant = false;  ///< Loaded with the pipeline, and no part of a frame.
   bool has_calibration = false;
   bool bt2020 = false;
-  bool has_color_space = false;  ///< Otherwise a video's own tags count.
-  bool has_color_range = false;  ///< Likewise.
-  bool upright = false;          ///< A picture's or a video's rotation tag is applied.
-  std::int64_t pitch = 0;        ///< Bytes from one row of a raw frame to the next.
+  bool has_color_space = false;        ///< Otherwise a video's own tags count.
+  bool has_color_range = false;        ///< Likewise.
+  bool upright = false;                ///< A picture's or a video's rotation tag is applied.
+  std::int64_t pitch = 0;              ///< Bytes from one row of a raw frame to the next.
+  std::vector<std::string> columns{};  ///< Of a list, whose `shape` is its capacity and their number.
 };
 
 struct OutputDeclaration {
@@ -49,6 +50,7 @@ struct Options {
   enum class Transfer : std::uint8_t { automatic, copy, mapped };
   enum class WhenFull : std::uint8_t { automatic, wait, drop_oldest, drop_newest };
   enum class Rows : std::uint8_t { any, aligned };
+  enum class Priority : std::uint8_t { normal, high };
 
   Backend backend = Backend::automatic;
   int streams = 4;
@@ -60,6 +62,7 @@ struct Options {
   std::optional<double> deadline_ms;
   Rows rows = Rows::any;
   std::optional<double> sync_ms;  ///< The file's own sources are matched by time, within this.
+  Priority priority = Priority::normal;
 };
 
 /// A camera, as ROS's CameraInfo describes it. Matrices are given row by row.

@@ -122,6 +122,8 @@ class Result {
   /// Pipeline::outputs, with the transforms and camera matrices that this frame had.
   [[nodiscard]] const std::vector<TensorInfo>& tensors() const noexcept;
   [[nodiscard]] std::uint64_t stamp() const noexcept { return stamp_; }
+  /// Whether a tensor gave a parameter numbers that `set` would refuse, such as a pose with NaN in it.
+  [[nodiscard]] bool has_bad_parameters() const noexcept;
   void release() noexcept;
 
  private:

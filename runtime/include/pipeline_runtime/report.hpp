@@ -44,6 +44,12 @@ struct Span {
   double duration_us = 0;
 };
 
+/// An output that is a list.
+struct ListReport {
+  std::string name;
+  std::uint64_t full_frames = 0;  ///< Those in which it was at its capacity, among those that were downloaded.
+};
+
 struct Report {
   std::string backend;
   std::string device;
@@ -59,6 +65,8 @@ struct Report {
   std::vector<StepReport> steps;
   std::vector<StageReport> stages;
   std::vector<Span> timeline;  ///< The first frames only, so that memory stays constant.
+  std::vector<ListReport> lists{};
+  std::uint64_t bad_parameters = 0;  ///< The frames in which a tensor gave a parameter numbers that it cannot take.
 };
 
 }  // namespace pipeline_runtime

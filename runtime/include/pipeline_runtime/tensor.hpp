@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +25,12 @@ using Matrix3 = std::array<double, 9>;
 /// What has been done about a camera's lens.
 enum class LensState : std::uint8_t { raw, undistorted, rectified };
 
+/// Where the cells of a map lie, in metres.
+struct MapGrid {
+  std::array<double, 2> origin{};  ///< The x and y of the first cell's corner; NaN if a tensor gives them.
+  double resolution = 0;           ///< A cell's side.
+};
+
 struct TensorInfo {
   std::string name;
   Type type = Type::u8;
@@ -38,6 +45,13 @@ struct TensorInfo {
   LensState lens = LensState::raw;         ///< Of the first image.
   /// The pipeline's input that it comes from, by way of each stage's first input. Empty for a stack of several.
   std::string source{};
+  /// Of a list, which is f32 [capacity, columns] with a length that changes from frame to frame. Its view has a row
+  /// for each entry, and may have none.
+  std::vector<std::string> columns{};
+  std::vector<std::string> labels{};  ///< Of the numbers in a list's column `class`.
+  std::optional<MapGrid> map{};       ///< Of what comes from a `height_map`.
+
+  [[nodiscard]] bool is_list() const { return !columns.empty(); }
 };
 
 /// A `cudaStream_t`, or a `CUstream`, of the first device's primary context.

@@ -1,4 +1,4 @@
-#include "runtime/run/thread_pool.hpp"
+#include "runtime/thread_pool.hpp"
 
 #include <sched.h>
 
