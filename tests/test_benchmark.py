@@ -139,6 +139,13 @@ def test_every_chain_runs_on_its_photo(cpu, module):
         assert len(np.unique(ours.result())) > 1, chain.name
 
 
+def test_a_worst_input_is_set_against_the_real_one_and_that_against_its_target_and_peer(cpu):
+    real = made_up_row("task", 10) | {"variant": "photo", "target_us": 12, "peer": "NPP", "peer_us": 40}
+    text = show(cpu, {"perception": [real, made_up_row("task", 25) | {"variant": "noise"}]})
+    assert "| task | photo | 4x2 | 10 | 1.00x | 12 | 40 | 4.00x |" in text
+    assert "| task | noise | 4x2 | 25 | 2.50x |  |  |  |" in text
+
+
 def test_the_chains_have_a_geometric_mean_and_a_least(cpu):
     rows = [made_up_row("quick", 10, 80), made_up_row("slow", 34, 68), made_up_row("alone", 18)]
     text = show(cpu, {"copy_gb_per_s": 100, "chains": rows})

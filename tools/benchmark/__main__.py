@@ -1,7 +1,8 @@
 """Measures, in one run, a card's ceilings, our pipelines and stages, and the same work in their peers.
 
 The part `resident` is only the first table of `gpu`. `chains` is twenty everyday chains beside NPP, and `sweep` each
-window op from 3 to 63. It needs OpenCV, scikit-image and PyYAML; and PyTorch for `gpu`, the peers and the copy rate.
+window op from 3 to 63. `perception` is the stages whose time depends on the picture, and `perception-cpu` the same on
+the CPU. It needs OpenCV, scikit-image and PyYAML; and PyTorch for `gpu`, the peers and the copy rate.
 A peer that is missing, fails or disagrees is reported and not timed.
 """
 
@@ -17,6 +18,7 @@ import chart
 import comparison
 import on_device
 import on_host
+import perception
 import sweep_chart
 from frames import Size
 from ours import Ours
@@ -24,14 +26,15 @@ from table import PEERS, as_markdown, fastest_peer
 from window_sweep import EVERY_SIDE, SIDES
 from workloads import EIGHT_K, PIPELINES, STENCIL_CHAINS, Choice, is_chosen
 
-PARTS = ["gpu", "resident", "chains", "sweep", "load", "start-up", "cpu"]
+CPU_PARTS = ["cpu", "perception-cpu"]
+PARTS = ["gpu", "resident", "chains", "sweep", "perception", "load", "start-up", *CPU_PARTS]
 
 
 def narrow(choice: Choice, figures: dict[str, Any]) -> None:
     """Leaves out what cannot be measured here, and says so."""
-    if "fallback" in figures and choice.parts != ["cpu"]:
+    if "fallback" in figures and not set(choice.parts) <= set(CPU_PARTS):
         print(f"Only the CPU is measured: {figures['fallback']}", file=sys.stderr)
-        choice.parts = [part for part in choice.parts if part == "cpu"]
+        choice.parts = [part for part in choice.parts if part in CPU_PARTS]
     if importlib.util.find_spec("torch") is None:
         needs = {"gpu": "PyTorch"}
         if "copy_gb_per_s" not in figures:
@@ -39,7 +42,7 @@ def narrow(choice: Choice, figures: dict[str, Any]) -> None:
         for part in (part for part in choice.parts if part in needs):
             print(f"The part '{part}' is left out: it needs {needs[part]}", file=sys.stderr)
         choice.parts = [part for part in choice.parts if part not in needs]
-        if choice.peers and {"resident", "chains"} & set(choice.parts):
+        if choice.peers and {"resident", "chains", "perception"} & set(choice.parts):
             print("The peers are left out: they need PyTorch", file=sys.stderr)
         choice.peers = []
 
@@ -52,6 +55,7 @@ def measure(figures: dict[str, Any], ours: Ours, choice: Choice) -> None:
     parts, only = choice.parts, choice.only
     if {"resident", "chains", "sweep"} & set(parts):
         on_device.measure(figures, ours, choice)
+    perception.measure(figures, ours, choice)
     # Only now that no more workers are forked may this process start CUDA.
     if "gpu" in parts:
         import on_gpu
@@ -83,7 +87,9 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--only", nargs="+", default=[], help="just the workloads with one of these in their name")
     parser.add_argument("--sweep-chart", type=Path, help="where to plot the sweep, as SVG")
     parser.add_argument("--every-side", action="store_true", help="sweep every odd side, not just ten")
-    parser.add_argument("--size", type=size_of, default=EIGHT_K, metavar="WxH", help="of the chains and the sweep")
+    parser.add_argument(
+        "--size", type=size_of, default=EIGHT_K, metavar="WxH", help="of the chains, the sweep and perception"
+    )
     parser.add_argument("--copy-rate", type=float, metavar="GB/S", help="take this, and do not measure it")
     parser.add_argument("--against", type=Path, help="compare each frame's time with these figures of an earlier run")
     return parser.parse_args()

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -17,13 +18,20 @@ Maker = Callable[[Size], Any]
 class Frame:
     make: Maker
     size: Size
+    length: int = 1  # Above 1, the samples are a stack of that many frames.
 
     @property
     def file(self) -> str:
-        return "{}_{}x{}.npy".format(self.make.__name__, *self.size)
+        stem = "{}.{}_{}x{}".format(self.make.__module__, self.make.__name__, *self.size)
+        return f"{stem}.npy" if self.length == 1 else f"{stem}_*.npy"
 
     def samples(self) -> Any:
         return self.make(self.size)
+
+    def save(self, folder: Path) -> None:
+        if not any(folder.glob(self.file)):
+            for index, frame in enumerate([self.samples()] if self.length == 1 else self.samples()):
+                np.save(folder / self.file.replace("*", f"{index:04}"), frame)
 
 
 @cache
@@ -63,6 +71,17 @@ def yuyv(size: Size) -> Any:
 @cache
 def constant(size: Size) -> Any:
     return np.full(size[::-1], 77, "u1")
+
+
+@cache
+def noise(size: Size) -> Any:
+    return np.random.default_rng(1).integers(0, 256, size[::-1], "u1")
+
+
+@cache
+def checkerboard(size: Size) -> Any:
+    y, x = np.ogrid[: size[1], : size[0]]
+    return ((x ^ y) & 1).astype("u1") * 255
 
 
 @cache

@@ -25,8 +25,7 @@ class Ours:
 
     def write(self, workload: Workload, stem: str = "p") -> Path:
         for each in workload.inputs:
-            if not (self.folder / each.file).exists():
-                np.save(self.folder / each.file, each.samples())
+            each.save(self.folder)
         document = {
             "name": "benchmark",
             "inputs": workload.declarations(),
@@ -73,15 +72,27 @@ class Ours:
         frames, in_flight = (60, in_flight - 1) if is_brief else (250, in_flight)
         report = self.run(workload, "--resident", f"--frames={frames}", f"--in-flight={in_flight}", *options)
         starts: dict[int, float] = {}
-        for event in json.loads((self.folder / "t.json").read_text())["traceEvents"]:
-            if event.get("cat") == "kernel":
-                starts.setdefault(event["args"]["frame"], event["ts"])
+        for event in self.kernel_events():
+            starts.setdefault(event["args"]["frame"], event["ts"])
         kernels = [step for step in report["steps"] if step["kind"] == "kernel"]
         return {
             "frame_us": statistics.median(later - earlier for earlier, later in pairwise(starts.values())),
             "kernels_us": sum(step["latency_us"]["p50"] for step in kernels),
             "kernels": len(kernels),
         }
+
+    def played(self, workload: Workload) -> dict[str, float]:
+        """Microseconds from the start of a frame's first kernel to the end of its last, where the frames differ."""
+        self.run(workload, "--in-flight=1")
+        times: dict[int, list[float]] = {}
+        for event in self.kernel_events():
+            times.setdefault(event["args"]["frame"], []).extend([event["ts"], event["ts"] + event["dur"]])
+        return {"frame_us": statistics.median(max(each) - min(each) for each in times.values())}
+
+    def kernel_events(self) -> list[Any]:
+        """From the trace of the last run."""
+        events = json.loads((self.folder / "t.json").read_text())["traceEvents"]
+        return [event for event in events if event.get("cat") == "kernel"]
 
     def result(self) -> Any:
         """The first output of the last run. It is read only as far as it is used."""

@@ -1,6 +1,5 @@
 """Checks and times each form that a peer has of a workload. The fastest that agrees with us counts."""
 
-import sys
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ import torch
 from agreement import LEAST_AGREEMENT, agreement
 from gpu import Forms
 from ours import RESULT
+from resident import failure_of
 from torch import Tensor
 from worker import Worker
 from workloads import Workload
@@ -56,8 +56,7 @@ def measure_form(name: str, peer: str, workload: Workload, folder: Path, as_grap
 
 
 def failure(what: str, workload: Workload, error: Exception) -> dict[str, Any]:
-    print(f"{what} cannot run {workload.name}: {error!r}", file=sys.stderr)
-    return {"error": repr(error), "frame_us": None}
+    return {"error": failure_of(what, workload, error), "frame_us": None}
 
 
 def measure(worker: Worker, peer: str, workload: Workload, folder: Path) -> dict[str, Any] | None:

@@ -25,6 +25,11 @@ def row_of(ours: Ours, worker: Worker, workload: Workload, peer_names: list[str]
     return row
 
 
+def failure_of(peer: str, workload: Workload, error: Exception) -> str:
+    print(f"{peer} cannot run {workload.name}: {error!r}", file=sys.stderr)
+    return repr(error)
+
+
 def measure_each(
     workloads: list[Workload],
     failed: list[str],

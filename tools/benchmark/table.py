@@ -174,10 +174,32 @@ def cpu_table(cpu: Any) -> str:
     return "\n\n".join(parts)
 
 
+def perception_table(title: str, rows: Any) -> str:
+    """A task's first row is its real scene."""
+    real = {row["name"]: row["frame_us"] for row in reversed(rows)}
+    columns = {
+        title: [row["name"] for row in rows],
+        "input": [row["variant"] for row in rows],
+        "size": ["{}x{}".format(*row["size"]) for row in rows],
+        "a frame": [f"{row['frame_us']:.0f}" for row in rows],
+        "over the first input": [f"{row['frame_us'] / real[row['name']]:.2f}x" for row in rows],
+        "target": [f"{row['target_us']:.0f}" if row.get("target_us") else "" for row in rows],
+    }
+    for peer in sorted({row["peer"] for row in rows if "peer" in row}):
+        times = [row["peer_us"] if row.get("peer") == peer else "" for row in rows]
+        columns[peer] = ["not timed" if time is None else time and f"{time:.0f}" for time in times]
+    columns["speed-up"] = [f"{row['peer_us'] / row['frame_us']:.2f}x" if row.get("peer_us") else "" for row in rows]
+    filled = {header: cells for header, cells in columns.items() if any(cells)}
+    return table(list(filled), [list(cells) for cells in zip(*filled.values(), strict=True)])
+
+
 def as_markdown(figures: Any) -> str:
     parts = [", ".join(figures[key] for key in ("board", "power_mode") if key in figures)]
     parts += gpu_tables(figures) if "copy_gb_per_s" in figures else []
     parts += sweep_tables(figures["sweep"]) if figures.get("sweep") else []
+    parts += [perception_table(f"on {figures['device']}", figures["perception"])] if "perception" in figures else []
+    if "perception_cpu" in figures:
+        parts += [perception_table(f"on {figures['cores']} CPU core(s)", figures["perception_cpu"])]
     parts += [timing_line(figures["timing"])] if "timing" in figures else []
     parts += [load_table(figures["load"])] if "load" in figures else []
     parts += [start_up_table(figures["start_up"])] if "start_up" in figures else []
