@@ -2,61 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
-
 #include "platform/io/npy.hpp"
 #include "platform/io/picture.hpp"
 #include "platform/io/source.hpp"
 #include "platform/io/standard_output.hpp"
+#include "platform/io/text.hpp"
 #include "runtime/tensor/format.hpp"
 
 namespace pipeline_runtime::io {
 namespace {
-
-void append_number(std::string& text, double value, Type type) {
-  if (is_float(type)) {
-    fmt::format_to(std::back_inserter(text), "{}", static_cast<float>(value));
-  } else {
-    text += std::to_string(static_cast<std::int64_t>(value));
-  }
-}
-
-/// A line for each row of an image, or for each run of the last axis.
-std::string encode_csv(const Array& samples) {
-  const auto per_line = static_cast<std::int64_t>(samples.view().row_bytes) / size_of(samples.type());
-  std::string text;
-  for (std::int64_t i = 0; i < samples.size(); ++i) {
-    append_number(text, samples.get(i), samples.type());
-    text += (i + 1) % per_line == 0 ? '\n' : ',';
-  }
-  return text;
-}
-
-/// Nested as the tensor is. JSON has no NaN and no infinity, so those are null.
-void append_json(std::string& text, const Array& samples, std::size_t axis, std::int64_t& next) {
-  if (axis == samples.shape().size()) {
-    const double value = samples.get(next++);
-    std::isfinite(value) ? append_number(text, value, samples.type()) : static_cast<void>(text += "null");
-    return;
-  }
-  for (std::int64_t i = 0; i < samples.shape()[axis]; ++i) {
-    text += i == 0 ? '[' : ',';
-    append_json(text, samples, axis + 1, next);
-  }
-  text += ']';
-}
-
-std::string encode_json_line(std::uint64_t frame, std::optional<Time> time, const Array& samples) {
-  constexpr std::int64_t kSecond = 1'000'000'000;
-  std::string seconds = "null";
-  if (time)
-    seconds = fmt::format("{}{}.{:09}", time->count() < 0 ? "-" : "", std::abs(time->count() / kSecond),
-                          std::abs(time->count() % kSecond));
-  std::string line = fmt::format(R"({{"frame":{},"time":{},"values":)", frame, seconds);
-  std::int64_t next = 0;
-  append_json(line, samples, 0, next);
-  return line += "}\n";
-}
 
 /// In RGB order, with as many channels as the file holds.
 Array in_true_colors(const Array& samples, const TensorInfo& tensor, std::int64_t channels) {
@@ -75,6 +29,12 @@ Array in_true_colors(const Array& samples, const TensorInfo& tensor, std::int64_
 
 }  // namespace
 
+Array samples_in(const View& view, const TensorInfo& tensor) {
+  Shape shape = tensor.shape;
+  if (tensor.is_list()) shape[0] = static_cast<std::int64_t>(view.rows);
+  return {tensor.type, std::move(shape), view};
+}
+
 Sink::Sink(TensorInfo tensor, std::string path)
     : tensor_(std::move(tensor)),
       path_(std::move(path)),
@@ -83,7 +43,7 @@ Sink::Sink(TensorInfo tensor, std::string path)
                               : ending_of(path_)),
       numbering_(is_gst(path_) ? std::nullopt : NumberedPath::in(path_)) {
   appends_ = !numbering_ && (is_video() || ending_ == ".raw" || ending_ == ".jsonl" ||
-                             (ending_ == ".csv" && tensor_.shape.size() == 1));
+                             (ending_ == ".csv" && (tensor_.shape.size() == 1 || tensor_.is_list())));
   if (is_video() && numbering_) fail_on(path_, "is a video, which holds all frames; remove the %d");
   if (ending_ == ".jpeg") ending_ = ".jpg";
   if (is_video() || ending_ == ".png" || ending_ == ".jpg" || ending_ == ".pgm" || ending_ == ".ppm") {
@@ -99,6 +59,9 @@ void Sink::check_picture() const {
                                describe(tensor_.type, tensor_.shape), tensor_.planar ? " planar" : "",
                                tensor_.format.empty() ? "" : " " + tensor_.format, fix));
   };
+  if (tensor_.is_list())
+    fail_on(path_,
+            fmt::format("holds pictures, and '{}' is a list; write .csv, .jsonl or .npy, or 'draw' it", tensor_.name));
   const Shape& shape = tensor_.shape;
   const std::int64_t channels = shape.size() == 3 ? shape[2] : 1;
   const Format* format = find_format(tensor_.format);
@@ -122,7 +85,12 @@ Array Sink::picture_of(const View& samples) const {
   return in_true_colors(held, tensor_, std::min<std::int64_t>(channels_of(held), 3));
 }
 
-std::string Sink::encode(const Array& samples) const {
+std::string Sink::encode(const Moment& moment, const View& view) const {
+  // Nothing but their size tells raw frames apart, so a list fills its capacity.
+  const Array samples = ending_ == ".raw" ? Array(tensor_.type, tensor_.shape, view) : samples_in(view, tensor_);
+  if (ending_ == ".jsonl") return encode_json_line(moment, tensor_, samples);
+  if (ending_ == ".csv" && tensor_.is_list())
+    return (file_ ? "" : list_csv_header(tensor_)) + encode_list_csv(moment, tensor_, samples);
   if (ending_ == ".npy") return encode_npy(samples);
   if (ending_ == ".csv") return encode_csv(samples);
   if (ending_ == ".raw") return {samples.data<char>(), samples.bytes()};
@@ -133,8 +101,7 @@ std::string Sink::encode(const Array& samples) const {
 }
 
 void Sink::write(std::uint64_t frame, std::optional<Time> time, const View& samples) {
-  const Array held(tensor_.type, tensor_.shape, samples);
-  const std::string bytes = ending_ == ".jsonl" ? encode_json_line(frame, time, held) : encode(held);
+  const std::string bytes = encode({frame, time}, samples);
   if (!appends_) return write_file(path_of(frame), bytes);
   if (path_ == "-") return write_all(claim_standard_output(), bytes, "standard output");
   if (!file_) file_ = open_for_writing(path_);

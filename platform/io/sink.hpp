@@ -4,12 +4,14 @@
 #include <optional>
 #include <string>
 
-#include "platform/io/arrival.hpp"
 #include "platform/io/file.hpp"
 #include "platform/io/numbered_path.hpp"
-#include "runtime/tensor/array.hpp"
+#include "platform/io/text.hpp"
 
 namespace pipeline_runtime::io {
+
+/// A copy of a frame's output. Of a list, it has the rows that are there, which may be none.
+Array samples_in(const View& view, const TensorInfo& tensor);
 
 /// Writes an output's frames to a path, in the form that its ending names.
 class Sink {
@@ -28,7 +30,7 @@ class Sink {
 
  private:
   [[nodiscard]] std::string path_of(std::uint64_t frame) const;
-  [[nodiscard]] std::string encode(const Array& samples) const;
+  [[nodiscard]] std::string encode(const Moment& moment, const View& view) const;
   void check_picture() const;
 
   TensorInfo tensor_;

@@ -16,6 +16,7 @@ struct Input {
   std::optional<Array> constant;
   std::vector<std::string> warnings;
   std::shared_ptr<const ListSpec> list;
+  std::optional<std::string> source;  ///< Of one that stands for a stage's result: the input which that comes from.
 };
 
 /// Opens the source only for a constant, or if nothing else tells the type and shape.

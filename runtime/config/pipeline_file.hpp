@@ -37,6 +37,7 @@ struct GivenResult {
   Spec spec;
   bool is_recomputed = true;  ///< Otherwise the output of this name is the given one too.
   std::shared_ptr<const ListSpec> list;
+  std::string source;  ///< The input that it comes from.
 };
 
 struct PipelineFile {

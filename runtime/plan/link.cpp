@@ -138,7 +138,7 @@ void add_given_results(Graph& graph, const std::vector<GivenResult>& given) {
   std::unordered_map<std::string, std::size_t> nodes;
   for (const GivenResult& result : given) {
     nodes[result.name] = graph.inputs.size();
-    graph.inputs.push_back({.name = result.name, .spec = result.spec, .list = result.list});
+    graph.inputs.push_back({.name = result.name, .spec = result.spec, .list = result.list, .source = result.source});
   }
   const auto renumber = [&](Graph::Link& link, bool is_read) {
     if (link.node < first_stage) return;

@@ -51,8 +51,8 @@ class Lowering {
 
   void add_input(const Input& input) {
     const TensorId id = std::ssize(program_.tensors);
-    program_.tensors.push_back(
-        {input.name, input.spec, input.constant ? Role::constant : Role::input, input.constant, input.name});
+    program_.tensors.push_back({input.name, input.spec, input.constant ? Role::constant : Role::input, input.constant,
+                                input.source.value_or(input.name)});
     if (!input.constant) program_.inputs.push_back(id);
     warnings_.insert(warnings_.end(), input.warnings.begin(), input.warnings.end());
     results_[id] = {{input.spec, id}};

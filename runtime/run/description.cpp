@@ -178,7 +178,7 @@ Description Description::split_at_inexact_stages() {
   for (const std::size_t stage : inexact) {
     for (const TensorId id : program.stages[stage].results) {
       const TensorEntry& result = program.tensors[id];
-      results.push_back({result.name, result.spec, !unchecked.contains(stage), result.list});
+      results.push_back({result.name, result.spec, !unchecked.contains(stage), result.list, result.source});
       compared.push_back(result.name);
     }
   }

@@ -28,6 +28,7 @@ td, th { padding: 3px 8px; border-bottom: 1px solid #e2e6ea; text-align: right; 
 .spread { width: 160px; height: 22px; fill: var(--ink); background: var(--tint); vertical-align: middle }
 .chart { width: 160px } meter { width: 70px }
 figure { display: inline-block; vertical-align: top; margin: .5em 1em .5em 0; width: 264px; overflow-wrap: anywhere }
+figure.list { width: auto }
 img, .signal { display: block; width: 264px; height: 176px; object-fit: contain; fill: #1769aa; background: #f1f3f5 }
 )";
 

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <map>
 
 #include "platform/io/sink.hpp"
@@ -21,11 +22,21 @@ Json json_of(const std::vector<Matrix3>& matrices, bool is_stack) {
   return is_stack ? list : list[0];
 }
 
-Json json_of(const TensorInfo& tensor) {
+Json json_of(const TensorInfo& tensor, const Report& report) {
   Json entry = {{"type", pipeline_runtime::name_of(tensor.type)}, {"shape", tensor.shape}};
   if (!tensor.format.empty()) entry["format"] = tensor.format;
   if (!tensor.transforms.empty()) entry["transform"] = json_of(tensor.transforms, tensor.stacked);
   if (!tensor.camera_matrices.empty()) entry["camera_matrix"] = json_of(tensor.camera_matrices, tensor.stacked);
+  if (tensor.map) {
+    entry["origin"] = tensor.map->origin;
+    entry["resolution"] = tensor.map->resolution;
+  }
+  if (tensor.is_list()) {
+    entry["columns"] = tensor.columns;
+    entry["capacity"] = tensor.shape[0];
+    entry["full_frames"] = std::ranges::find(report.lists, tensor.name, &ListReport::name)->full_frames;
+  }
+  if (!tensor.labels.empty()) entry["labels"] = tensor.labels;
   return entry;
 }
 
@@ -44,6 +55,7 @@ std::string as_json(const RunReport& report) {
                {"frames", report.frames},
                {"dropped", report.dropped},
                {"late", report.late},
+               {"bad_parameters", report.bad_parameters},
                {"fps", report.fps},
                {"device_bytes", report.device_bytes},
                {"pinned_bytes", report.pinned_bytes},
@@ -68,7 +80,7 @@ std::string as_json(const RunReport& report) {
     json["stages"].push_back(
         {{"name", stage.name}, {"op", stage.op}, {"steps", stage.steps}, {"alone_us", json_of(stage.alone_us)}});
   }
-  for (const TensorInfo& output : report.outputs) json["outputs"][output.name] = json_of(output);
+  for (const TensorInfo& output : report.outputs) json["outputs"][output.name] = json_of(output, report);
   return text_of(json, 2);
 }
 

@@ -43,6 +43,7 @@ std::string totals_of(const RunReport& report) {
   if (report.dropped > 0) text += fmt::format(", {} dropped", report.dropped);
   if (const std::uint64_t skipped = report.unmatched.value_or(0)) text += fmt::format(", {} unmatched", skipped);
   if (report.late > 0) text += fmt::format(", {} late", report.late);
+  if (report.bad_parameters > 0) text += fmt::format(", {} with bad parameters", report.bad_parameters);
   text += fmt::format("; {:.1f} MB of {} memory", static_cast<double>(report.device_bytes) / 1e6,
                       report.backend == "cpu" ? "host" : "device");
   if (report.pinned_bytes > 0)

@@ -68,13 +68,15 @@ void run_pipeline(const Arguments& arguments, Description description) {
   std::optional<Verifier> verifier;
   if (arguments.verify) verifier.emplace(description);
   description.set("runtime.rows", "aligned");  // Every frame comes in the pipeline's own buffers.
-  std::vector<std::string> warnings;
+  std::vector<std::string> warnings;           // Held back until no mistake is left to be found.
+  bool is_loaded = false;
   Pipeline pipeline(description, [&](LogLevel level, const char* text) {
     if (std::string_view(text).starts_with("TensorRT ")) return give_notice(text);  // Progress cannot wait.
-    if (level == LogLevel::warning) warnings.emplace_back(text);
+    if (level == LogLevel::warning) is_loaded ? give_notice(text) : void(warnings.emplace_back(text));
   });
   Writers writers = check_destinations(arguments, description, sources, pipeline.outputs());
   give_notices(warnings);
+  is_loaded = true;
   const std::unique_ptr<Feed> feed = open_feed(std::move(sources), pipeline, description.options(), arguments);
 
   catch_interruptions();

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "platform/io/picture.hpp"
+#include "platform/io/sink.hpp"
 #include "tools/cli/markup.hpp"
 
 namespace pipeline_runtime::cli {
@@ -13,6 +14,7 @@ namespace {
 
 constexpr std::int64_t kLongestSide = 320;
 constexpr std::int64_t kMostPrinted = 4;
+constexpr std::int64_t kMostRows = 20;
 /// For a place that holds no finite number.
 constexpr std::array<std::uint8_t, 3> kNoNumber = {70, 110, 160};
 
@@ -97,9 +99,27 @@ std::string signal_bars(const Array& samples, double low) {
   return bars(heights, "signal");
 }
 
+std::string table_of(const TensorInfo& list, const Array& rows) {
+  const std::int64_t length = rows.shape()[0];
+  std::string table = "<tr>";
+  for (const std::string& column : list.columns) table += "<th>" + escaped(column);
+  if (!list.labels.empty()) table += R"(<th class="words">label)";
+  for (std::int64_t row = 0, next = 0; row < std::min(length, kMostRows); ++row) {
+    table += "\n<tr>";
+    for (std::size_t column = 0; column < list.columns.size(); ++column)
+      table += fmt::format("<td>{:g}", rows.get(next++));
+    if (const std::string* label = io::label_of(list, rows, row)) table += R"(<td class="words">)" + escaped(*label);
+  }
+  return fmt::format(
+      "<figure class=\"list\"><table>{}</table><figcaption><b>{}</b> {} of at most {} rows{}</figcaption></figure>\n",
+      table, escaped(list.name), length, list.shape[0],
+      length > kMostRows ? fmt::format("; these are the first {}", kMostRows) : "");
+}
+
 }  // namespace
 
 std::string thumbnail_of(const TensorInfo& tensor, const View& samples) {
+  if (tensor.is_list()) return table_of(tensor, io::samples_in(samples, tensor));
   const Array values(tensor.type, tensor.shape, samples);
   const auto [low, high] = range_of(values);
   std::string view;

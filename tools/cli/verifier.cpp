@@ -32,9 +32,11 @@ double typical_size(const Array& values) {
 }  // namespace
 
 std::string find_difference(const TensorInfo& output, const View& got, const View& expected) {
-  const Array a(output.type, output.shape, got);
-  const Array b(output.type, output.shape, expected);
-  if (std::memcmp(a.data(), b.data(), a.bytes()) == 0) return {};
+  if (got.rows != expected.rows)
+    return fmt::format("it has {} row(s), and unfused on the CPU {}", got.rows, expected.rows);
+  const Array a = io::samples_in(got, output);
+  const Array b = io::samples_in(expected, output);
+  if (got.rows == 0 || std::memcmp(a.data(), b.data(), a.bytes()) == 0) return {};
   const double floor = output.exact ? 0 : is_float(output.type) ? kRelativeTolerance * typical_size(b) : 1;
   std::int64_t wrong = 0;
   std::int64_t first = 0;
