@@ -10,9 +10,12 @@ namespace {
 
 std::string values_of(const Parameter& parameter) {
   // In the order of Parameter::Kind.
-  constexpr std::array<std::string_view, 11> kKinds = {
-      "number",        "integer", "number(s)", "integer(s)",     "size", "",
-      "true or false", "array",   "text",      "map of numbers", "name"};
+  constexpr std::array<std::string_view, 12> kKinds = {"number",         "integer",
+                                                       "number(s)",      "integer(s)",
+                                                       "size",           "",
+                                                       "true or false",  "array",
+                                                       "text",           "list of texts, or a file",
+                                                       "map of numbers", "name"};
   if (parameter.kind == Parameter::Kind::word) return list_words(parameter.words);
   const std::string_view kind = kKinds.at(static_cast<std::size_t>(parameter.kind));
   if (parameter.high < 1e9) return fmt::format("{}, {} to {}", kind, parameter.low, parameter.high);
