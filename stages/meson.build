@@ -24,6 +24,7 @@ stage_files = [
   'map/color_matrix.cpp',
   'map/convert.cpp',
   'map/expr.cpp',
+  'map/in_range.cpp',
   'map/lut.cpp',
   'map/normalize.cpp',
   'map/relu.cpp',

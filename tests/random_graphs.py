@@ -319,6 +319,7 @@ PARAMETERS = {
     "normalize": lambda g, t: {"factor": g.real(0.1, 1), "mean": g.real(), "std": g.real(0.5, 2)},
     **dict.fromkeys(JOINS, join),
     "threshold": lambda g, t: {"value": g.whole(0, 90), "invert": g.chance(0.5), "invalid": g.whole(0, 9)},
+    "in_range": lambda g, t: {"low": g.real(-20, 90), "high": g.whole(0, 200)},
     "lut": lambda g, t: {"table": g.reals(g.pick(2, 256))},
     "color": lambda g, t: {"to": g.pick("mono", "rgb", "bgr", "rgb") + ("16" if t.type == "u16" else "8")},
     "color_matrix": lambda g, t: {"matrix": g.reals(g.whole(1, 4), min(t.shape[-1], 5)), "offset": 40},

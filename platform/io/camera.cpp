@@ -1,6 +1,7 @@
 #include "platform/io/camera.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "platform/io/picture.hpp"
@@ -44,6 +45,20 @@ class Colors {
     return (get(component, x / 2 * 2, y) + get(component, x / 2 * 2 + 1, y)) / 2;
   }
 
+  /// Hue counts 2 degrees.
+  [[nodiscard]] std::array<double, 3> hsv(std::int64_t x, std::int64_t y) const {
+    const double red = get('r', x, y);
+    const double green = get('g', x, y);
+    const double blue = get('b', x, y);
+    const auto [least, most] = std::minmax({red, green, blue});
+    if (least == most) return {0, 0, most};
+    const double spread = most - least;
+    const double sixths = most == red     ? green - blue
+                          : most == green ? blue - red + 2 * spread
+                                          : red - green + 4 * spread;
+    return {std::fmod(std::round(30 * sixths / spread) + 180, 180), kWhite * spread / most, most};
+  }
+
   static constexpr double kWhite = std::numeric_limits<Sample>::max();
 
  private:
@@ -59,8 +74,10 @@ void encode(const Array& picture, const Format& format, YuvCoding coding, std::i
   using enum Format::Family;
   const Colors<Stored, Sample> colors(picture, format.is_yuv() ? coding : YuvCoding{}, white);
   const std::int64_t height = format.size(frame.shape()).height;
+  const bool is_hsv = format.order == "hsv";
   const auto sample = [&](std::int64_t x, std::int64_t y, int c) {
     if (format.family == gray) return colors.get('m', x, y);
+    if (is_hsv) return colors.hsv(x, y)[c];
     if (format.family == color) return colors.get(format.order[c], x, y);
     if (format.family == bayer) return colors.get(format.order[y % 2 * 2 + x % 2], x, y);
     if (format.family == packed_yuv) {

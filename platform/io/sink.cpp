@@ -65,7 +65,8 @@ void Sink::check_picture() const {
   const Shape& shape = tensor_.shape;
   const std::int64_t channels = shape.size() == 3 ? shape[2] : 1;
   const Format* format = find_format(tensor_.format);
-  if (format != nullptr && format->is_encoded()) refuse("grey or RGB", "convert it with 'color'");
+  if (format != nullptr && (format->is_encoded() || format->order == "hsv"))
+    refuse("grey or RGB", "convert it with 'color'");
   if (shape.size() < 2 || shape.size() > 3 || tensor_.planar || tensor_.stacked || channels == 2 || channels > 4) {
     refuse("one image of 1, 3 or 4 interleaved channels", "write an earlier stage");
   }

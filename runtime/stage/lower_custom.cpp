@@ -72,7 +72,8 @@ Spec spec_of(const TensorInfo& result, const Stage& stage) {
             .shape = result.shape,
             .format = find_format(result.format),
             .planar = result.planar,
-            .stacked = result.stacked};
+            .stacked = result.stacked,
+            .map = result.map};
   // TensorInfo cannot say these, so a result that looks like the first input has them too.
   const Tensor& first = stage.input();
   spec.yuv = first.yuv;

@@ -13,7 +13,7 @@ namespace {
 
 using enum Format::Family;
 
-constexpr std::array<Format, 31> kFormats = {{
+constexpr std::array<Format, 32> kFormats = {{
     {"mono8", gray, Type::u8, 1, ""},
     {"mono16", gray, Type::u16, 1, ""},
     {"rgb8", color, Type::u8, 3, "rgb"},
@@ -22,6 +22,7 @@ constexpr std::array<Format, 31> kFormats = {{
     {"bgra8", color, Type::u8, 4, "bgra"},
     {"rgb16", color, Type::u16, 3, "rgb"},
     {"bgr16", color, Type::u16, 3, "bgr"},
+    {"hsv8", color, Type::u8, 3, "hsv"},
     {"bayer_rggb8", bayer, Type::u8, 1, "rggb"},
     {"bayer_bggr8", bayer, Type::u8, 1, "bggr"},
     {"bayer_gbrg8", bayer, Type::u8, 1, "gbrg"},

@@ -29,6 +29,12 @@ void label_as_stack(const Stage& stage, Spec& result) {
   if (std::ssize(result.geometry) != result.shape[0]) result.geometry.clear();
 }
 
+/// Channels that are joined still lie where they did.
+void keep_places(const Spec& first, Spec& result) {
+  result.geometry = first.geometry;
+  result.map = first.map;
+}
+
 [[noreturn]] void refuse_shape(const Stage& stage, const Tensor& other, std::string_view need) {
   stage.fail(fmt::format("{} is {} and {} is {}; they must have the same shape{}", quote(stage.input().name),
                          stage.input().describe(), quote(other.name), other.describe(), need));
@@ -44,7 +50,7 @@ Tensor stack(Stage& stage) {
   shape.insert(shape.begin() + axis, std::ssize(stage.inputs()));
   Spec result = joined_spec(stage, shape);
   if (axis == 0 && first.rank() >= 2 && !first.stacked) label_as_stack(stage, result);
-  if (axis == 2 && first.rank() == 2) result.geometry = first.geometry;
+  if (axis == 2 && first.rank() == 2) keep_places(first, result);
   return stage.result(result, [&](Index at) {
     const Value which = at[axis];
     at.erase(at.begin() + axis);
@@ -69,7 +75,7 @@ Tensor concat(Stage& stage) {
   result.stacked = first.stacked;
   result.colored = first.colored;
   if (axis == 0 && first.stacked) label_as_stack(stage, result);
-  if (axis == first.channel_axis()) result.geometry = first.geometry;
+  if (axis == first.channel_axis()) keep_places(first, result);
   return stage.result(result, [&](const Index& at) {
     std::optional<Value> value;
     for (Index source = at; const Tensor& input : stage.inputs()) {

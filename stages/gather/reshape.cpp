@@ -30,14 +30,18 @@ bool keeps_pixels(const Spec& in, const Shape& shape) {
   // Of an [H,W,C] image with one row, the 1 is no such axis.
   const bool drops_row =
       in.rank() == 3 && shape.size() == 2 && !in.planar && !in.stacked && in.shape[2] <= kMaxPixelChannels;
-  return in.geometry.size() == 1 && shape.size() >= 2 && !drops_row && past_ones(in.shape) == past_ones(shape);
+  return (in.geometry.size() == 1 || in.map) && shape.size() >= 2 && !drops_row &&
+         past_ones(in.shape) == past_ones(shape);
 }
 
 Tensor reshape(Stage& stage) {
   const Tensor& in = stage.input();
   const Shape shape = read_shape(stage);
   Spec result = in.rearranged(shape);
-  if (keeps_pixels(in, shape)) result.geometry = in.geometry;
+  if (keeps_pixels(in, shape)) {
+    result.geometry = in.geometry;
+    result.map = in.map;
+  }
   return stage.result(result, in.in_order_as(shape));
 }
 

@@ -33,6 +33,7 @@ Tensor remap(Stage& stage) {
   }
   Spec result = stage.image().resampled(map.size(), kIdentity);
   result.geometry.clear();
+  result.map.reset();
   return stage.result(result, sample_at(stage, [&](const Index& at) {
                         return std::array{map({at[0], at[1], 0}), map({at[0], at[1], 1})};
                       }));

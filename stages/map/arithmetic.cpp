@@ -21,8 +21,9 @@ void require_same_channel_order(const Stage& stage) {
   const Tensor& a = stage.input(0);
   const Tensor& b = stage.input(1);
   if (!a.is(Format::Family::color) || !b.is(Format::Family::color) || a.format->order[0] == b.format->order[0]) return;
-  stage.fail(fmt::format("{} is {} and {} is {}, so red would meet blue; convert one with 'color' first", quote(a.name),
-                         a.format->name, quote(b.name), b.format->name));
+  stage.fail(fmt::format("{} is {} and {} is {}, so red would meet {}; convert one with 'color' first", quote(a.name),
+                         a.format->name, quote(b.name), b.format->name,
+                         a.format->order == "hsv" || b.format->order == "hsv" ? "hue" : "blue"));
 }
 
 template <Value (*kCombine)(const Value&, const Value&, Type)>

@@ -25,6 +25,32 @@ Pixel from_yuv(const Value& y, const Value& u, const Value& v, YuvCoding coding)
           channel((u - 128) * factor.blue_u), y};
 }
 
+/// Hue counts 2 degrees, so each sixth of the circle is 30.
+Pixel from_hsv(const Value& hue, const Value& saturation, const Value& value) {
+  constexpr int kWhole = 30 * 255;
+  const auto channel = [&](int offset) {
+    const Value turned = (hue + offset) % 180;
+    return (value * (kWhole - saturation * clamp(min(turned, 120 - turned), 0, 30)) + kWhole / 2) / kWhole;
+  };
+  return {channel(150), channel(90), channel(30)};
+}
+
+/// In OpenCV's fixed point, whose reciprocals are rounded. An f32 quotient rounds to the same ones, with no table.
+std::vector<Value> to_hsv(const Pixel& pixel) {
+  constexpr int kBits = 12;
+  const auto scaled = [](const Value& part, int scale, const Value& whole) {
+    const Value reciprocal = cast((scale << kBits) / to_float(max(whole, 1)), Type::i32);
+    return round_fixed(part * within(reciprocal, {0, scale << kBits}), kBits);
+  };
+  const Value value = max(max(pixel.red, pixel.green), pixel.blue);
+  const Value spread = value - min(min(pixel.red, pixel.green), pixel.blue);
+  const Value sixths = select(
+      equal(value, pixel.red), pixel.green - pixel.blue,
+      select(equal(value, pixel.green), pixel.blue - pixel.red + 2 * spread, pixel.red - pixel.green + 4 * spread));
+  const Value hue = scaled(sixths, 30, spread);
+  return {select(hue < 0, hue + 180, hue), scaled(spread, 255, value), value};
+}
+
 /// Bilinear.
 Pixel from_mosaic(const Tensor& mosaic, const Value& x, const Value& y) {
   const Window window(mosaic, Border::mirror);
@@ -74,6 +100,7 @@ Pixel read_pixel(const Tensor& in, const Value& x, const Value& y) {
     }
     case color: {
       const auto channel = [&](char c) { return in({y, x, place(c)}); };
+      if (format.order == "hsv") return from_hsv(channel('h'), channel('s'), channel('v'));
       return {channel('r'), channel('g'), channel('b'), std::nullopt,
               format.channels == 4 ? std::optional(channel('a')) : std::nullopt};
     }
@@ -90,7 +117,8 @@ Tensor convert_color(Stage& stage) {
     stage.fail(fmt::format("color reads grey, RGB, YUV or Bayer, and {} is {}; give it such a 'format'", quote(in.name),
                            in.describe()));
   }
-  const Format& to = stage["to"].format({"mono8", "rgb8", "bgr8", "rgba8", "bgra8", "mono16", "rgb16", "bgr16"});
+  const Format& to =
+      stage["to"].format({"mono8", "rgb8", "bgr8", "rgba8", "bgra8", "hsv8", "mono16", "rgb16", "bgr16"});
   if (in.is(packed_bayer)) {
     const Format& mosaic = *find_format(bayer, Type::u16, in.format->order);
     if (&to != &mosaic && (to.family == bayer || to.type != Type::u16))
@@ -105,7 +133,7 @@ Tensor convert_color(Stage& stage) {
     in = stage.define(samples, sample);
   }
   if (to.family != gray && to.family != color)
-    stage["to"].fail("is not grey or RGB; use mono8, rgb8, bgr8, rgba8, bgra8 or a 16-bit twin");
+    stage["to"].fail("is not grey or RGB; use mono8, rgb8, bgr8, rgba8, bgra8, a 16-bit twin or hsv8");
   if (to.type != in.type) {
     stage["to"].fail(fmt::format("is {}, and {} is {}; keep the depth here, and change it with 'scale'",
                                  name_of(to.type), quote(in.name), in.format->name));
@@ -114,9 +142,11 @@ Tensor convert_color(Stage& stage) {
                        .shape = to.shape(in.format->size(in.shape)),
                        .format = &to,
                        .colored = to.family == color,
-                       .geometry = in.geometry};
+                       .geometry = in.geometry,
+                       .map = in.map};
   return stage.result(converted, [&](const Index& at) {
     const Pixel pixel = read_pixel(in, at[1], at[0]);
+    if (to.order == "hsv") return in.format == &to ? in(at) : pick(at[2], to_hsv(pixel));
     if (to.family == gray)
       return pixel.gray.value_or(round_fixed(pixel.red * 9798 + pixel.green * 19235 + pixel.blue * 3735, 15));
     const bool is_bgr = to.order[0] == 'b';
@@ -128,15 +158,16 @@ Tensor convert_color(Stage& stage) {
 }  // namespace
 
 void declare_color(Registry& registry) {
-  registry.push_back(
-      {.op = "color",
-       .help = "Any grey, RGB, YUV or Bayer format to grey or RGB of the same depth, as `cvtColor`. Bayer is bilinear. "
-               "Packed Bayer is unpacked to 16 bits without scaling.",
-       .accepts_yuv = true,
-       .parameters = {parameter::texts("to",
-                                       "mono8, rgb8, bgr8, rgba8, bgra8, mono16, rgb16 or bgr16; from packed Bayer, "
-                                       "also its pattern's `bayer_*16`")},
-       .lower = convert_color});
+  registry.push_back({.op = "color",
+                      .help = "Any grey, RGB, HSV, YUV or Bayer format to grey, RGB or HSV of the same depth, as "
+                              "`cvtColor`. Bayer is bilinear. "
+                              "Packed Bayer is unpacked to 16 bits without scaling.",
+                      .accepts_yuv = true,
+                      .parameters = {parameter::texts(
+                          "to",
+                          "mono8, rgb8, bgr8, rgba8, bgra8, hsv8, mono16, rgb16 or bgr16; from packed Bayer, "
+                          "also its pattern's `bayer_*16`")},
+                      .lower = convert_color});
 }
 
 }  // namespace pipeline_runtime::stages

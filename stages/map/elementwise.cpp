@@ -39,8 +39,16 @@ Definition broadcast(const Stage& stage, const Tensor& second, const Spec& first
   };
 }
 
+Spec recomputed_input(const Stage& stage, Type type) {
+  Spec result = stage.input().recomputed(type);
+  for (const Tensor& other : stage.inputs()) {
+    if (!result.map && other.with_channels(1).shape == result.with_channels(1).shape) result.map = other.map;
+  }
+  return result;
+}
+
 Tensor map_result(Stage& stage, Type natural, const Definition& definition) {
-  const Tensor result{stage.result_spec(stage.input().recomputed(natural))};
+  const Tensor result{stage.result_spec(recomputed_input(stage, natural))};
   return stage.define(result, [&](const Index& at) {
     const Value value = cast(definition(at), result.type);
     Value is_known = 1;

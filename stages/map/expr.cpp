@@ -127,7 +127,7 @@ Tensor expr(Stage& stage) {
   Scope scope(stage);
   const bool is_list = stage["formula"].kind == Setting::Kind::list;
   const std::int64_t channels = is_list ? std::ssize(formulas) : scope.channels_of(formulas[0]);
-  Spec result = first.recomputed(Type::f32);
+  Spec result = recomputed_input(stage, Type::f32);
   if (channels != first.channels()) result = result.with_channels(channels);
   if (scope.picks_only_elements()) result = {Type::f32, {channels}};
   return stage.result(result, [&](const Index& at) {

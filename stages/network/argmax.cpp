@@ -13,6 +13,7 @@ Tensor argmax(Stage& stage) {
   if (labels.shape.empty()) labels.shape = {1};
   if (in.rank() >= 3 && (axis == in.channel_axis() || (axis == channel_axis && in.format == nullptr))) {
     labels.stacked = in.rank() == 4;
+    labels.map = in.map;
     if (in.stacked == labels.stacked || in.shape[0] == 1) labels.geometry = in.geometry;
   }
   return stage.result(labels, [&](const Index& at) {

@@ -53,6 +53,7 @@ Spec Sliding::result(std::int64_t channels) const {
                              0,
                              0,
                              1};
+  spec.map = in_.resampled(size_, to_centre).map;
   if (spec.stacked != in_.stacked && in_.shape[0] != 1) return spec;
   for (const Geometry& image : in_.geometry) spec.geometry.push_back(image.resampled(to_centre));
   return spec;

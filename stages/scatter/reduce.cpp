@@ -17,6 +17,7 @@ class Reducer {
     if (result_.shape.empty()) result_.shape = {1};
     if (*axis_ != in_.channel_axis()) return;
     result_.geometry = in_.geometry;
+    result_.map = in_.map;
     result_.stacked = in_.stacked;
   }
 
