@@ -28,10 +28,22 @@ std::string_view take_digits(std::string_view& text) {
 
 bool is_tiff(const std::string& path) { return ending_of(path) == ".tif" || ending_of(path) == ".tiff"; }
 
-bool is_frame(const std::string& path) {
+bool is_frame(const std::string& path, const InputDeclaration& input) {
   static const std::set<std::string> kEndings = {".png", ".jpg", ".jpeg", ".pgm", ".ppm", ".pnm", ".npy"};
+  static const std::set<std::string> kListEndings = {".npy", ".bin", ".pcd"};
+  const bool is_known = input.columns.empty() ? kEndings.contains(ending_of(path)) || is_tiff(path)
+                                              : kListEndings.contains(ending_of(path));
   std::error_code ignored;
-  return (kEndings.contains(ending_of(path)) || is_tiff(path)) && !fs::is_directory(path, ignored);
+  return is_known && !fs::is_directory(path, ignored);
+}
+
+/// Beside scans, a file of another kind is a second copy of one, or the poses.
+void require_one_kind(const std::vector<std::string>& files, const std::string& path) {
+  const auto other =
+      std::ranges::find_if(files, [&](const std::string& file) { return ending_of(file) != ending_of(files[0]); });
+  if (other == files.end()) return;
+  fail_on(path, "has both " + ending_of(files[0]) + " and " + ending_of(*other) +
+                    " files; choose with a glob such as '*" + ending_of(files[0]) + "'");
 }
 
 /// A name such as "left_100.25.png", read as text around one decimal number.
@@ -136,10 +148,10 @@ bool is_naturally_less(std::string_view a, std::string_view b) {
   return a.size() == b.size() ? if_alike : a.empty();
 }
 
-bool holds_frames(const std::string& path) {
+bool holds_frames(const std::string& path, const InputDeclaration& input) {
   std::error_code ignored;
   return std::any_of(fs::directory_iterator(path, ignored), {},
-                     [](const fs::directory_entry& entry) { return is_frame(entry.path()); });
+                     [&](const fs::directory_entry& entry) { return is_frame(entry.path(), input); });
 }
 
 std::optional<std::chrono::nanoseconds> time_in_name(const std::string& path) {
@@ -153,8 +165,9 @@ std::optional<std::chrono::nanoseconds> time_in_name(const std::string& path) {
   return count <= INT64_MAX ? std::optional(std::chrono::nanoseconds(count)) : std::nullopt;
 }
 
-std::vector<std::string> list_frames(const std::string& source, const std::string& folder,
-                                     std::vector<std::string>& notices) {
+std::vector<std::string> list_frames(const InputDeclaration& input, std::vector<std::string>& notices) {
+  const std::string& source = input.source;
+  const std::string& folder = input.folder;
   const fs::path path = fs::path(folder) / source;
   std::error_code ignored;
   const bool is_folder = fs::is_directory(path, ignored);
@@ -162,12 +175,13 @@ std::vector<std::string> list_frames(const std::string& source, const std::strin
   if (is_folder && access(path.c_str(), R_OK | X_OK) != 0) fail_with_errno("read", path);
   std::vector<std::string> files =
       expand(is_folder ? fs::path(escaped(path)) / "*" : fs::path(escaped(folder)) / source);
-  std::erase_if(files, [](const std::string& file) { return !is_frame(file); });
+  std::erase_if(files, [&](const std::string& file) { return !is_frame(file, input); });
   // Beside other frames, TIFFs are a second recording: a thermal camera saves one with each JPEG.
   if (!std::ranges::all_of(files, is_tiff)) std::erase_if(files, is_tiff);
-  if (files.empty())
-    fail_on(path, std::string(is_folder ? "holds" : "matches") + " no PNG, JPEG, TIFF, PGM, PPM or .npy files");
+  const std::string kinds = input.columns.empty() ? "PNG, JPEG, TIFF, PGM, PPM or .npy" : ".npy, .bin or .pcd";
+  if (files.empty()) fail_on(path, (is_folder ? "holds no " : "matches no ") + kinds + " files");
   std::sort(files.begin(), files.end(), is_naturally_less);
+  if (!input.columns.empty()) require_one_kind(files, path);
   for (auto first = files.begin(); first != files.end();) {
     const fs::path parent = fs::path(*first).parent_path();
     const auto last =

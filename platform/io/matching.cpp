@@ -139,7 +139,7 @@ class Matched final : public Source {
     files = own.files;
   }
 
-  bool read(std::uint64_t /*frame*/, const View& to) override {
+  bool read(std::uint64_t /*frame*/, View& to) override {
     const bool is_there = follows ? matcher_->stopped != &track_ : matcher_->advance();
     if (is_there && matcher_->stopped == nullptr) track_.chosen.fill(to);
     time = track_.chosen.time;

@@ -58,9 +58,11 @@ Header parse_header(std::string_view text, const std::string& path) {
     at = end - sides.data();
   }
   if (header.shape.empty()) header.shape = {1};
-  if (const std::string problem = shape_problem(header.shape); !problem.empty())
-    fail_on(path, "cannot be used: " + problem);
   return header;
+}
+
+void check_npy_shape(const Shape& shape, const std::string& path) {
+  if (const std::string problem = shape_problem(shape); !problem.empty()) fail_on(path, "cannot be used: " + problem);
 }
 
 /// Where the element that is `index` in C order lies in Fortran order.
@@ -92,7 +94,7 @@ void convert(const char* samples, const Header& header, Array& array, const std:
 
 }  // namespace
 
-Array decode_npy(std::string_view bytes, const std::string& path) {
+Array decode_npy_or_empty(std::string_view bytes, const std::string& path) {
   if (bytes.starts_with("PK")) fail_on(path, "is a .npz or another archive; save the one array with numpy.save");
   if (!bytes.starts_with(kMagic)) fail_on(path, "is not a .npy file; save it with numpy.save");
   const auto take = [&](std::size_t count) {
@@ -105,6 +107,8 @@ Array decode_npy(std::string_view bytes, const std::string& path) {
   std::uint32_t length = 0;
   std::memcpy(&length, length_bytes.data(), length_bytes.size());
   const Header header = parse_header(take(length), path);
+  if (std::ranges::min(header.shape) == 0) return {header.type, header.shape};
+  check_npy_shape(header.shape, path);
   const std::string_view samples = take(element_count(header.shape) * header.stored_size);
 
   Array array(header.type, header.shape);
@@ -113,6 +117,12 @@ Array decode_npy(std::string_view bytes, const std::string& path) {
   } else {
     convert(samples.data(), header, array, path);
   }
+  return array;
+}
+
+Array decode_npy(std::string_view bytes, const std::string& path) {
+  Array array = decode_npy_or_empty(bytes, path);
+  check_npy_shape(array.shape(), path);
   return array;
 }
 

@@ -10,7 +10,7 @@
 namespace pipeline_runtime::io {
 
 std::unique_ptr<Source> open_any_source(const InputDeclaration& input, const VideoOptions& options) {
-  if (!is_video(input.source)) return open_source(input);
+  if (!is_video(input.source) || !input.columns.empty()) return open_source(input);
   std::unique_ptr<Source> camera = is_camera(input.source) ? open_raw_camera(input, options) : nullptr;
   return camera ? std::move(camera) : open_video(input, options);
 }
@@ -51,7 +51,7 @@ Player::Player(Sources from, std::optional<std::uint64_t> count, Notify notify)
   }
 }
 
-bool Player::read(Arrival& arrival, std::span<const View> views) {
+bool Player::read(Arrival& arrival, std::span<View> views) {
   if (is_past_the_end(arrival.number)) return false;
   if (camera_) {
     if (!read_camera(*sources[*camera_], arrival.number, views[*camera_])) return false;
@@ -68,7 +68,7 @@ bool Player::read(Arrival& arrival, std::span<const View> views) {
   return is_read;
 }
 
-bool Player::read_input(std::size_t input, std::uint64_t number, const View& to) {
+bool Player::read_input(std::size_t input, std::uint64_t number, View& to) {
   Source& source = *sources[input];
   Progress& progress = progress_[input];
   if (source.is_live) return read_camera(source, number, to);
@@ -90,7 +90,7 @@ bool Player::read_input(std::size_t input, std::uint64_t number, const View& to)
 }
 
 // nvarguscamerasrc reports a timeout as the end of its stream.
-bool Player::read_camera(Source& camera, std::uint64_t number, const View& to) const {
+bool Player::read_camera(Source& camera, std::uint64_t number, View& to) const {
   if (camera.read(number, to)) return true;
   if (camera.is_cancelled()) return false;
   const std::string ended = fmt::format("the camera of input '{}' ended after {} frame(s)", camera.info.name, number);

@@ -26,7 +26,7 @@ class Player {
 
   /// Fills the views of the sources that are sequences. False at the end.
   /// `arrival` brings the frame's number, which a camera raises by the frames that it lost.
-  bool read(Arrival& arrival, std::span<const View> views);
+  bool read(Arrival& arrival, std::span<View> views);
   [[nodiscard]] bool has_camera() const { return camera_.has_value(); }
 
   const Sources sources;
@@ -38,8 +38,8 @@ class Player {
     bool has_repeated = false;
   };
 
-  bool read_input(std::size_t input, std::uint64_t number, const View& to);
-  bool read_camera(Source& camera, std::uint64_t number, const View& to) const;
+  bool read_input(std::size_t input, std::uint64_t number, View& to);
+  bool read_camera(Source& camera, std::uint64_t number, View& to) const;
   void warn_of_repeats();
   [[nodiscard]] bool is_past_the_end(std::uint64_t number) const;
 

@@ -60,7 +60,7 @@ class RawCamera final : public Source {
     map_buffers();
   }
 
-  bool read(std::uint64_t /*frame*/, const View& to) override {
+  bool read(std::uint64_t /*frame*/, View& to) override {
     // Only now, so that no frame grows old while the pipeline is compiled.
     if (int type = kCapture; !std::exchange(is_streaming_, true)) call(VIDIOC_STREAMON, type, "start");
     std::optional<v4l2_buffer> newest = await_buffer();

@@ -11,6 +11,7 @@
 
 #include "platform/io/bag/recording.hpp"
 #include "platform/io/camera.hpp"
+#include "platform/io/list_file.hpp"
 #include "platform/io/listing.hpp"
 #include "platform/io/npy.hpp"
 #include "platform/io/orientation.hpp"
@@ -34,12 +35,13 @@ TensorInfo as_declared(const InputDeclaration& input, std::string_view source) {
 class Pattern final : public Source {
  public:
   explicit Pattern(const InputDeclaration& input) : coding_(declared_coding(input)) {
-    info = as_declared(input, "the pattern");
+    info = input.columns.empty() ? as_declared(input, "the pattern") : list_info(input);
     frames = kPatternFrames;
   }
 
-  bool read(std::uint64_t frame, const View& to) override {
-    draw_pattern(info, coding_, static_cast<int>(frame), to);
+  bool read(std::uint64_t frame, View& to) override {
+    info.is_list() ? draw_list_pattern(info, static_cast<int>(frame), to)
+                   : draw_pattern(info, coding_, static_cast<int>(frame), to);
     return true;
   }
 
@@ -70,7 +72,7 @@ class RawFrames final : public Source {
     is_sequence = bytes > raw_.bytes();
   }
 
-  bool read(std::uint64_t frame, const View& to) override {
+  bool read(std::uint64_t frame, View& to) override {
     const int file = fileno(file_ ? file_.get() : stdin);
     const std::size_t size = raw_.bytes();
     if (frames && lseek(file, static_cast<off_t>(frame * size), SEEK_SET) < 0) fail_with_errno("read", path_);
@@ -177,6 +179,7 @@ Array trimmed(Array samples, const Format& format) {
 }
 
 SourceFrame load_frame(const std::string& path, const InputDeclaration& input, std::vector<std::string>& notices) {
+  if (!input.columns.empty()) return {list_info(input), read_list(path, input)};
   const std::string bytes = read_file(path);
   const Format* format = find_format(input.format);
   Array samples;
@@ -200,7 +203,7 @@ SourceFrame load_frame(const std::string& path, const InputDeclaration& input, s
 class Files final : public Source {
  public:
   explicit Files(const InputDeclaration& input) : input_(input) {
-    files = list_frames(input.source, input.folder, notices);
+    files = list_frames(input, notices);
     frames = files.size();
     is_sequence = files[0] != (std::filesystem::path(input.folder) / input.source).string();
     has_times = std::ranges::all_of(files, [](const std::string& file) { return time_in_name(file).has_value(); });
@@ -212,27 +215,28 @@ class Files final : public Source {
 
   std::optional<HeldFrame> hold(std::uint64_t frame) override {
     if (frame >= files.size()) return std::nullopt;
-    return HeldFrame{
-        time_in_name(files[frame]).value_or(Time()), {}, [this, frame](const View& to) { read(frame, to); }};
+    return HeldFrame{time_in_name(files[frame]).value_or(Time()), {}, [this, frame](View& to) { read(frame, to); }};
   }
 
-  bool read(std::uint64_t frame, const View& to) override {
+  bool read(std::uint64_t frame, View& to) override {
     if (has_times) time = time_in_name(files[frame]);
-    if (frame == 0) {
-      copy_rows(first_.view(), to);
-      return true;
-    }
+    if (frame == 0) return deliver(first_, to);
     const SourceFrame loaded = load(frame);
     if (loaded.info.type != info.type || loaded.info.shape != info.shape) {
       fail_on(files[frame],
               fmt::format("holds {}, and the first frame {}; all frames must be alike",
                           describe(loaded.info.type, loaded.info.shape), describe(info.type, info.shape)));
     }
-    copy_rows(loaded.samples.view(), to);
-    return true;
+    return deliver(loaded.samples, to);
   }
 
  private:
+  static bool deliver(const Array& samples, View& to) {
+    to.rows = samples.view().rows;
+    copy_rows(samples.view(), to);
+    return true;
+  }
+
   /// What one file has to say is not repeated for each that follows.
   SourceFrame load(std::uint64_t frame) {
     std::vector<std::string> found;
@@ -248,9 +252,15 @@ class Files final : public Source {
 
 std::unique_ptr<Source> open(const InputDeclaration& input) {
   if (lowercase(input.source) == "pattern") return std::make_unique<Pattern>(input);
-  if (input.source == "-") return std::make_unique<RawFrames>(input, "-");
+  const bool is_list = !input.columns.empty();
+  if (input.source == "-" && !is_list) return std::make_unique<RawFrames>(input, "-");
   if (const std::optional<TopicPath> path = recording_of(input)) return open_recording(input, *path);
+  if (is_list && (input.source == "-" || is_video(input.source)))
+    fail_on(input.source, "cannot be a list; use .npy, .bin or .pcd files, or a bag's PointCloud2");
+  if (is_list) return std::make_unique<Files>(input);
   const std::string ending = ending_of(input.source);
+  if (ending == ".pcd" || (input.source.ends_with("*.bin") && !input.type))
+    fail_on(input.source, "holds points; give the input 'columns' and 'capacity', as in [x, y, z] and 131072");
   if (ending == ".raw" || ending == ".yuv" || ending == ".bin") {
     return std::make_unique<RawFrames>(input, std::filesystem::path(input.folder) / input.source);
   }
@@ -264,7 +274,7 @@ std::unique_ptr<Source> open(const InputDeclaration& input) {
 
 std::optional<HeldFrame> Source::hold(std::uint64_t frame) {
   const auto samples = std::make_shared<Array>(info.type, info.shape);
-  if (!read(frame, samples->view())) return std::nullopt;
+  if (View view = samples->view(); !read(frame, view)) return std::nullopt;
   if (!time)
     throw Error(fmt::format("input '{}' has no time for its frame {}; remove runtime.sync_ms", info.name, frame));
   return HeldFrame{*time, arrival, [samples](const View& to) { copy_rows(samples->view(), to); }};
@@ -312,7 +322,7 @@ SourceFrame read_first_frame(const InputDeclaration& input) {
   return pointing_at_declaration(input, [&] {
     const std::unique_ptr<Source> source = open(input);
     SourceFrame frame{source->info, {source->info.type, source->info.shape}};
-    if (!source->read(0, frame.samples.view())) throw Error("the source is empty");
+    if (View view = frame.samples.view(); !source->read(0, view)) throw Error("the source is empty");
     return frame;
   });
 }

@@ -21,7 +21,7 @@ inline constexpr std::chrono::milliseconds kLongestNap(50);
 struct HeldFrame {
   Time time{};
   Arrival arrival;
-  std::function<void(const View& to)> fill;
+  std::function<void(View& to)> fill;
 };
 
 /// Where an input's frames come from.
@@ -33,8 +33,9 @@ class Source {
   virtual ~Source() = default;
 
   /// Fills `to` with a frame, counted from 0 and below `frames`. False at the end of a stream.
+  /// A list's view has room for its capacity, whatever its `rows` say, and those become the frame's length.
   /// The frames of a source that is no sequence may be read at the same time.
-  virtual bool read(std::uint64_t frame, const View& to) = 0;
+  virtual bool read(std::uint64_t frame, View& to) = 0;
   /// Starts a stream again, if it can be.
   virtual bool rewind() { return false; }
   /// Like `read`, for a source that `has_times`, but the caller decides later whether it wants the samples.

@@ -98,7 +98,7 @@ class Video final : public Source {
     adopt_first_frame();
   }
 
-  bool read(std::uint64_t frame, const View& to) override {
+  bool read(std::uint64_t frame, View& to) override {
     if (!first_number_) {
       if (options_.holds_back) capture_->hold_back();
       // A camera's frames count from now: those that came while the pipeline was compiled were not dropped.

@@ -9,6 +9,7 @@ HEADER = b"\0\1\0\0" + struct.pack("<iII4s", 1, 2, 4, b"cam")
 MESSAGES = {
     "Image": HEADER + struct.pack("<III6sBxII4s", 2, 2, 6, b"mono8", 0, 2, 4, b"abcd"),
     "CompressedImage": HEADER + struct.pack("<I4sI4s", 4, b"png", 4, b"abcd"),
+    "PointCloud2": HEADER + struct.pack("<4I4sIB3xIB3x3I8s", 2, 1, 1, 2, b"x", 0, 7, 1, 0, 4, 4, 8, b"abcdefgh"),
     "CameraInfo": HEADER + struct.pack("<IIII31d6IB", 2, 2, 0, 1, *range(31), *[0] * 7),
 }
 # One block that is stored as it is.

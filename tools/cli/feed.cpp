@@ -56,7 +56,7 @@ std::vector<View> prepare_frames(io::Source& source, Pipeline& pipeline, std::si
     buffers.push_back(pipeline.allocate_input(input));
   std::vector<std::future<bool>> reads;
   for (std::size_t frame = 0; frame < buffers.size(); ++frame)
-    reads.push_back(std::async(std::launch::async, &io::Source::read, &source, frame, buffers[frame]));
+    reads.push_back(std::async(std::launch::async, &io::Source::read, &source, frame, std::ref(buffers[frame])));
   for (std::future<bool>& read : reads) {
     if (!read.get()) throw Error("the source ended before its first frame");
   }

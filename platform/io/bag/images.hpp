@@ -10,7 +10,7 @@ namespace pipeline_runtime::io {
 
 struct MessageFrame {
   TensorInfo info;
-  std::function<void(const View& to)> fill;
+  std::function<void(View& to)> fill;
 };
 
 /// A sensor_msgs/Image keeps its own encoding, unless the input's declaration only names its numbers otherwise.

@@ -3,6 +3,7 @@
 
 #include <chrono>
 
+#include "platform/io/cloud.hpp"
 #include "platform/io/record.hpp"
 #include "runtime/tensor/format.hpp"
 
@@ -25,6 +26,12 @@ struct CompressedImageMessage {
   Record data;
 };
 CompressedImageMessage read_compressed_image(const Record& message);
+
+struct CloudMessage {
+  CloudLayout layout;
+  Record data;  ///< It holds all that the layout tells of.
+};
+CloudMessage read_cloud(const Record& message);
 
 /// A CameraInfo as an input's `calibration` in YAML. Empty for a camera that says it is not calibrated.
 std::string read_camera_info(const Record& message);

@@ -7,7 +7,7 @@
 #include <filesystem>
 
 #include "platform/io/bag/bag.hpp"
-#include "platform/io/bag/images.hpp"
+#include "platform/io/bag/clouds.hpp"
 #include "platform/io/bag/messages.hpp"
 #include "platform/io/file.hpp"
 #include "platform/io/listing.hpp"
@@ -24,9 +24,10 @@ std::string sensor_type(const Topic& topic) {
   return topic.type.starts_with("sensor_msgs/") ? topic.type.substr(topic.type.rfind('/') + 1) : "";
 }
 
-/// Null for a type that holds no frames.
-FrameReader reader_of(const Topic& topic) {
+/// Null for a type that holds no frames for the input.
+FrameReader reader_of(const Topic& topic, const InputDeclaration& input) {
   const std::string type = sensor_type(topic);
+  if (!input.columns.empty()) return type == "PointCloud2" ? frame_of_cloud : nullptr;
   return type == "Image" ? frame_of_image : type == "CompressedImage" ? frame_of_compressed_image : nullptr;
 }
 
@@ -50,11 +51,11 @@ class Recording final : public Source {
     info = about_frame(0, [&] { return reader_(*first, input_); }).info;
     compare_format();
     compare_with(input, path_ + "#" + topic_);
-    if (!input.has_calibration) find_calibration();
+    if (!input.has_calibration && !info.is_list()) find_calibration();
     find_rate();
   }
 
-  bool read(std::uint64_t frame, const View& to) override {
+  bool read(std::uint64_t frame, View& to) override {
     const std::optional<HeldFrame> held = hold(frame);
     if (held) held->fill(to);
     time = held ? std::optional(held->time) : std::nullopt;
@@ -65,9 +66,7 @@ class Recording final : public Source {
     const std::uint64_t number = next_++;
     const std::optional<Record> message = about_frame(number, std::ref(messages_));
     if (!message) return std::nullopt;
-    const auto fill = [this, number, stored = *message](const View& to) {
-      about_frame(number, [&] { decode(stored, to); });
-    };
+    const auto fill = [this, number, stored = *message](View& to) { about_frame(number, [&] { decode(stored, to); }); };
     return HeldFrame{about_frame(number, [&] { return read_stamp(*message); }), {}, fill};
   }
 
@@ -93,27 +92,31 @@ class Recording final : public Source {
   }
 
   std::string choose_topic(const std::string& written) {
-    std::vector<std::string> images;
+    const bool is_list = !input_.columns.empty();
+    std::vector<std::string> usable;
     for (const auto& [name, topic] : bag_.topics) {
-      if (reader_of(topic) != nullptr) images.push_back(name);
+      if (reader_of(topic, input_) != nullptr) usable.push_back(name);
     }
     const auto is_silent = [&](const std::string& name) { return !bag_.play(name)(); };
-    if (written.empty() && images.size() > 1) std::erase_if(images, is_silent);
-    std::string name = written.empty() && images.size() == 1 ? images[0] : written;
+    if (written.empty() && usable.size() > 1) std::erase_if(usable, is_silent);
+    std::string name = written.empty() && usable.size() == 1 ? usable[0] : written;
     if (!name.empty() && !bag_.topics.contains(name)) name = name.starts_with('/') ? name.substr(1) : "/" + name;
-    std::ranges::transform(images, images.begin(), printable);
-    const std::string choice =
-        images.empty() ? "it has no Image or CompressedImage topic"
-                       : fmt::format("write '#' and one of these after its path: {}", fmt::join(images, ", "));
+    std::ranges::transform(usable, usable.begin(), printable);
+    const auto is_cloud = [](const auto& named) { return sensor_type(named.second) == "PointCloud2"; };
+    const std::string as_list = "give the input 'columns' and 'capacity'";
+    std::string choice = fmt::format("write '#' and one of these after its path: {}", fmt::join(usable, ", "));
+    if (usable.empty()) choice = is_list ? "it has no PointCloud2 topic" : "it has no Image or CompressedImage topic";
+    if (usable.empty() && !is_list && std::ranges::any_of(bag_.topics, is_cloud))
+      choice += "; for its point clouds, " + as_list;
     const auto found = bag_.topics.find(name);
     if (found == bag_.topics.end())
       refuse(fmt::format("{}; {}", written.empty() ? "needs a topic" : "has no topic " + quote(written), choice));
     const Topic& topic = found->second;
-    if (sensor_type(topic) == "PointCloud2")
-      refuse(fmt::format("has point clouds on {}, which cannot be an input yet; {}", quote(name), choice));
-    reader_ = reader_of(topic);
+    if (!is_list && is_cloud(*found)) refuse(fmt::format("has point clouds on {}; {}", quote(name), as_list));
+    reader_ = reader_of(topic, input_);
     if (reader_ == nullptr)
-      refuse(fmt::format("has {} on {}, which is no image; {}", quote(topic.type), quote(name), choice));
+      refuse(fmt::format("has {} on {}, which is no {}; {}", quote(topic.type), quote(name),
+                         is_list ? "point cloud" : "image", choice));
     if (topic.encoding != "cdr")
       refuse(fmt::format("has {} encoded as {}; only ROS 2's cdr is read, so convert the bag", quote(name),
                          quote(topic.encoding)));
@@ -179,7 +182,7 @@ class Recording final : public Source {
     if (seconds >= 1e-3 && seconds <= 100) rate = std::round(100 / seconds) / 100;
   }
 
-  void decode(const Record& message, const View& to) const {
+  void decode(const Record& message, View& to) const {
     const MessageFrame frame = reader_(message, input_);
     if (frame.info.type != info.type || frame.info.shape != info.shape || frame.info.format != info.format) {
       fail_on(path_,
@@ -212,7 +215,7 @@ std::optional<TopicPath> recording_of(const InputDeclaration& input) {
     if (is_bag(path.bag) || names_topic) return path;
   }
   // Pictures that were saved beside a bag are what their folder stands for.
-  return is_bag(whole) && !holds_frames(whole) ? std::optional(TopicPath{whole, ""}) : std::nullopt;
+  return is_bag(whole) && !holds_frames(whole, input) ? std::optional(TopicPath{whole, ""}) : std::nullopt;
 }
 
 std::unique_ptr<Source> open_recording(const InputDeclaration& input, const TopicPath& path) {
