@@ -7,6 +7,8 @@ stage_files = [
   'depth/fill_holes.cpp',
   'depth/height_map.cpp',
   'depth/points.cpp',
+  'detection/detect.cpp',
+  'detection/top_k.cpp',
   'gather/crop.cpp',
   'gather/flip.cpp',
   'gather/gather.cpp',
@@ -15,6 +17,7 @@ stage_files = [
   'gather/pyr_down.cpp',
   'gather/reshape.cpp',
   'gather/resize.cpp',
+  'gather/slice.cpp',
   'gather/transpose.cpp',
   'gather/undistort.cpp',
   'gather/warp.cpp',
@@ -34,6 +37,7 @@ stage_files = [
   'network/conv2d.cpp',
   'network/infer.cpp',
   'network/pool.cpp',
+  'network/softmax.cpp',
   'scatter/equalize.cpp',
   'scatter/histogram.cpp',
   'scatter/reduce.cpp',
@@ -50,6 +54,8 @@ stage_files = [
 ]
 
 shared_files = [
+  'detection/head.cpp',
+  'detection/ranked.cpp',
   'gather/lens.cpp',
   'gather/sampling.cpp',
   'gather/scaling.cpp',

@@ -30,7 +30,7 @@ if has_cuda
     names += '"' + name + '"'
     texts += 'R"cuh(' + fs.read('kernels' / name) + ')cuh"'
   endforeach
-  foreach name : primitives
+  foreach name : primitives + primitive_parts
     names += '"' + name + '.cuh"'
     texts += 'R"cuh(' + fs.read(primitives_folder / name + '.cuh') + ')cuh"'
   endforeach

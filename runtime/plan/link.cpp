@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "runtime/config/lines.hpp"
 #include "runtime/plan/graph.hpp"
 
 namespace pipeline_runtime {
@@ -73,6 +74,14 @@ void link_parameters(Graph::StageNode& stage, const Names& names) {
     link_if_named(*given, given->key);
     if (parameter.kind != Parameter::Kind::named_numbers) continue;
     for (const Setting& item : given->items) link_if_named(item, given->key + "." + item.key);
+  }
+}
+
+/// Once, so that a later change to a live parameter does not depend on the files.
+void read_line_files(Graph::StageNode& stage, const std::string& folder) {
+  for (const Parameter& parameter : stage.type->parameters) {
+    const Setting* given = stage.keys.find(parameter.name);
+    if (given != nullptr && parameter.kind == Parameter::Kind::lines) stage.keys.put(read_lines(*given, folder));
   }
 }
 
@@ -171,6 +180,7 @@ Graph link(const PipelineFile& file, const Environment& environment) {
         stage.late_input = std::exchange(stage.inputs[0], names.find(*like));
       }
       link_parameters(stage, names);
+      read_line_files(stage, file.folder);
       graph.stages.push_back(std::move(stage));
     });
   }

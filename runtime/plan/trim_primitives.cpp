@@ -35,8 +35,7 @@ void trim_primitives(Program& program, const Target& target) {
     for (Primitive::Operand& operand : primitive->operands) {
       while (const std::optional<std::size_t>& writer = flow.writer[operand.tensor]) {
         const std::optional<TensorId> original = original_of(program.kernels[*writer], program);
-        // A frame's own input is better left where its caller put it.
-        if (!original || program.tensors[*original].role == Role::input) break;
+        if (!original) break;
         operand.tensor = *original;
         program.tensors[*original].is_dense = true;
       }

@@ -112,6 +112,11 @@ Results lower_formula_stage(Stage& stage, const FormulaStage& custom, const Stag
 }
 
 Results lower_step_stage(Stage& stage, const std::shared_ptr<const StepStage>& custom) {
+  for (const StageParameter& parameter : custom->parameters) {
+    if (stage.source_of(parameter.name) == nullptr) continue;
+    stage[parameter.name].fail(
+        "reaches a step's own code on the host, so no tensor can give it; make the tensor an input of the step");
+  }
   ExternalCall step{custom, setup_of(stage, *custom)};
   step.results = results_of(stage, *custom, step.setup);
   for (const StageParameter& parameter : custom->parameters) {

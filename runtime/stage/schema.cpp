@@ -39,6 +39,7 @@ constexpr std::string_view kSchema = R"json({
     "number": {"type": ["number", "string"], "pattern": "^[-+.0-9eE/ ]+$|^[-+]?\\.?(inf|nan)$|\\$each"},
     "numbers": {"anyOf": [{"$ref": "#/definitions/number"}, {"type": "array", "minItems": 1, "items": {"$ref": "#/definitions/number"}}]},
     "size": {"type": ["integer", "string"], "minimum": 1, "pattern": "^[0-9]+( *[xX\u00d7] *[0-9]+)?$|\\$each"},
+    "from": {"description": "A tensor gives the numbers in each frame", "type": "object", "required": ["from"], "additionalProperties": false, "properties": {"from": {"type": "string"}}},
     "each": {"type": "string", "pattern": "\\$each"},
     "type": {"enum": [@TYPES@]},
     "format": {"enum": [@FORMATS@, "8UC1", "16UC1", "32FC1", "yuv422", "yuv422_yuy2"]},
@@ -96,6 +97,10 @@ std::string json_words(const Words& words) {
   return fmt::format("{}", fmt::join(items, ", "));
 }
 
+std::string or_from(const std::string& constraints) {
+  return fmt::format(R"("anyOf": [{{{}}}, {{"$ref": "#/definitions/from"}}])", constraints);
+}
+
 std::string constraints_on(const Parameter& parameter) {
   const auto like = [](std::string_view definition) {
     return fmt::format(R"("allOf": [{{"$ref": "#/definitions/{}"}}])", definition);
@@ -114,7 +119,8 @@ std::string constraints_on(const Parameter& parameter) {
       return fmt::format(R"("anyOf": [{{"enum": [{}]}}, {{"$ref": "#/definitions/each"}}])",
                          json_words(parameter.words));
     case flag: return R"("type": "boolean")";
-    case named_numbers: return R"("type": "object", "additionalProperties": {"$ref": "#/definitions/number"})";
+    case named_numbers:
+      return fmt::format(R"("type": "object", "additionalProperties": {{{}}})", or_from(like("number")));
     default: return R"("type": ["string", "number", "array"])";
   }
 }
@@ -129,8 +135,10 @@ std::string parameters_of(const StageType& type) {
     const std::string help = parameter.fallback.empty()
                                  ? std::string(parameter.help)
                                  : fmt::format("{} Default: {}.", parameter.help, parameter.fallback);
+    const bool takes_from = parameter.is_live && parameter.kind != Parameter::Kind::named_numbers;
     properties.push_back(fmt::format("\n            {}: {{\"description\": {}, {}}}", json_text(parameter.name),
-                                     json_text(help), constraints_on(parameter)));
+                                     json_text(help),
+                                     takes_from ? or_from(constraints_on(parameter)) : constraints_on(parameter)));
   }
   return fmt::format(R"(
         {{"if": {{"required": ["op"], "properties": {{"op": {{"const": {}}}}}}}, "then": {{

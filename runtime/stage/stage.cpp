@@ -58,6 +58,9 @@ Stage Stage::with(const Setting& other_keys, std::vector<Tensor> other_inputs) c
 
 const std::string& Stage::name() const { return context_.program.stages[context_.index].name; }
 const std::string& Stage::origin_of(const Tensor& tensor) const { return context_.program.tensors[tensor.id].source; }
+void Stage::take_origin(const Tensor& result, const Tensor& input) {
+  context_.program.tensors[result.id].source = origin_of(input);
+}
 std::int64_t Stage::integer(std::string_view key) const { return (*this)[key].integer(range_of(Type::i32)); }
 Numbers Stage::array(std::string_view key) const {
   Numbers numbers = array_or_nan(key);

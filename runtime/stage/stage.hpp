@@ -122,6 +122,8 @@ class Stage {
 
   /// The name of the pipeline's input that a tensor comes from; empty if there is no single one.
   [[nodiscard]] const std::string& origin_of(const Tensor& tensor) const;
+  /// A result comes from where the first input does, unless this names another.
+  void take_origin(const Tensor& result, const Tensor& input);
 
   // Live parameters. The file may give the numbers, or `{from: TENSOR}` may.
   /// That tensor, or null. An entry of a map has a key such as `params.gain`.

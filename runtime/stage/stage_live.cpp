@@ -70,6 +70,7 @@ LiveNumbers Stage::live_numbers(std::string_view key) {
   if (source == nullptr) {
     const bool is_file = setting.kind == Setting::Kind::scalar && lowercase(setting.scalar).ends_with(".npy");
     Numbers numbers = is_file ? array(key) : setting.numbers();
+    if (numbers.values.size() > kMaxLiveNumbers) setting.fail(fmt::format("has over {} numbers", kMaxLiveNumbers));
     return {std::move(numbers.shape), live(numbers.values), std::move(numbers.values)};
   }
   const std::int64_t count = element_count(source->shape);

@@ -10,6 +10,17 @@ namespace {
 
 /// Whether a depth lies within `min` and `max`. For depth16 they become whole steps, so that `max: 3` keeps 3000.
 std::function<Value(const Value&)> range_gate(Stage& stage, double steps_per_metre) {
+  const bool is_metres = stage.input().type == Type::f32;
+  if (const bool has_low = stage.source_of("min") != nullptr; has_low || stage.source_of("max") != nullptr) {
+    const Value least = stage.live_number("min");
+    const Value most = stage.live_number("max");
+    stage.check_each_frame(has_low ? "min" : "max", least <= most);
+    // The quotient is rounded as the limits were, so a limit keeps its own step.
+    return [=](const Value& depth) {
+      const Value metres = is_metres ? depth : depth / steps_per_metre;
+      return metres >= least && metres <= most;
+    };
+  }
   const double low = stage["min"].number();
   const double high = stage["max"].number();
   if (low > high) stage["min"].fail("is above 'max'; swap them");
@@ -17,7 +28,6 @@ std::function<Value(const Value&)> range_gate(Stage& stage, double steps_per_met
     return stage.live(static_cast<std::int64_t>(std::clamp(count, 0.0, 65536.0)), {0, 65536});
   };
   constexpr double kSlack = 1e-6;
-  const bool is_metres = stage.input().type == Type::f32;
   const Value least = is_metres ? stage.live(low) : steps(std::ceil(low * steps_per_metre - kSlack));
   const Value most = is_metres ? stage.live(high) : steps(std::floor(high * steps_per_metre + kSlack));
   return [=](const Value& depth) { return depth >= least && depth <= most; };

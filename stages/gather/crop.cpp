@@ -8,16 +8,24 @@ namespace {
 Tensor crop(Stage& stage) {
   const Tensor& in = stage.image();
   const Size size = stage["size"].size();
-  const std::int64_t left = stage.integer("x");
-  const std::int64_t top = stage.integer("y");
+  const auto written = [&](std::string_view key) { return stage.source_of(key) != nullptr ? 0 : stage.integer(key); };
+  const std::int64_t left = written("x");
+  const std::int64_t top = written("y");
   if (left + size.width > in.shape[1] || top + size.height > in.shape[0]) {
     stage["size"].fail(fmt::format("at x = {}, y = {} reaches outside the {}x{} input; the crop must lie inside", left,
                                    top, in.shape[1], in.shape[0]));
   }
-  const Value x = stage.live(left, {0, in.shape[1] - size.width});
-  const Value y = stage.live(top, {0, in.shape[0] - size.height});
-  return stage.result(moved(in, size, translation(static_cast<double>(left), static_cast<double>(top))),
-                      [&](const Index& at) { return pixel_at(in, at, at[1] + x, at[0] + y); });
+  Spec result = moved(in, size, translation(static_cast<double>(left), static_cast<double>(top)));
+  const auto position = [&](std::string_view key, std::int64_t last) {
+    if (stage.source_of(key) == nullptr) return stage.live(written(key), {0, last});
+    if (in.is(Format::Family::bayer))
+      stage[key].fail("could change the mosaic's pattern from frame to frame; convert it with 'color' first");
+    result = displaced(result);
+    return clamp(cast(stage.live_number(key), Type::i32), 0, last);
+  };
+  const Value x = position("x", in.shape[1] - size.width);
+  const Value y = position("y", in.shape[0] - size.height);
+  return stage.result(result, [&](const Index& at) { return pixel_at(in, at, at[1] + x, at[0] + y); });
 }
 
 }  // namespace

@@ -31,6 +31,13 @@ inline Value pixel_at(const Tensor& image, Index at, const Value& x, const Value
 /// of the pattern that it then starts with.
 Spec moved(const Spec& image, Size size, const Matrix3& to_source);
 
+/// An image whose pixels have moved in a way that is not known at load.
+inline Spec displaced(Spec image) {
+  image.geometry.clear();
+  image.map.reset();
+  return image;
+}
+
 /// Where a pixel of the result reads the input.
 using Lookup = std::function<std::array<Value, 2>(const Index& at)>;
 
@@ -41,6 +48,7 @@ Definition sample_at(Stage& stage, const Lookup& lookup);
 class Projection {
  public:
   Projection(Stage& stage, const Matrix3& matrix, bool is_affine);
+  explicit Projection(std::vector<Value> entries) : entries_(std::move(entries)) {}
   std::array<Value, 3> operator()(const Value& x, const Value& y) const;
 
  private:

@@ -7,10 +7,43 @@
 namespace pipeline_runtime::stages {
 namespace {
 
+void require_matrix(const Stage& stage, const Shape& shape) {
+  if (shape != Shape{2, 3} && shape != Shape{3, 3}) stage["matrix"].fail("must have 2 or 3 rows of 3 numbers");
+}
+
+Tensor warped(Stage& stage, const Spec& result, const Projection& project) {
+  return stage.result(result, sample_at(stage, [&](const Index& at) {
+                        const std::array<Value, 3> source = project(at[1], at[0]);
+                        return std::array{source[0] / source[2], source[1] / source[2]};
+                      }));
+}
+
+/// The matrix is a tensor's, so it is inverted on the device, in f32.
+Tensor warp_by_tensor(Stage& stage) {
+  const LiveNumbers given = stage.live_numbers("matrix");
+  require_matrix(stage, given.shape);
+  std::vector<Value> matrix = given.values;
+  if (given.shape[0] == 2) matrix.insert(matrix.end(), {0.0F, 0.0F, 1.0F});
+  stage.check_each_frame("matrix", abs(matrix[6]) + abs(matrix[7]) + abs(matrix[8]) > 0);
+  std::vector<Value> to_source = given.values;
+  if (!stage["inverse"].flag()) {
+    const auto cofactor = [&](std::size_t row, std::size_t column) {
+      const auto at = [&](std::size_t down, std::size_t right) {
+        return matrix[(row + down) % 3 * 3 + (column + right) % 3];
+      };
+      return at(1, 1) * at(2, 2) - at(1, 2) * at(2, 1);
+    };
+    const Value determinant = matrix[0] * cofactor(0, 0) + matrix[1] * cofactor(0, 1) + matrix[2] * cofactor(0, 2);
+    stage.check_each_frame("matrix", is_finite(determinant) && is_finite(1.0F / determinant));
+    for (std::size_t i = 0; i < to_source.size(); ++i) to_source[i] = cofactor(i % 3, i / 3) / determinant;
+  }
+  return warped(stage, displaced(stage.image().resampled(size_or_input(stage), kIdentity)), Projection(to_source));
+}
+
 Tensor warp(Stage& stage) {
+  if (stage.source_of("matrix") != nullptr) return warp_by_tensor(stage);
   const Numbers given = stage.array("matrix");
-  if (given.shape != Shape{2, 3} && given.shape != Shape{3, 3})
-    stage["matrix"].fail("must have 2 or 3 rows of 3 numbers");
+  require_matrix(stage, given.shape);
   Matrix3 matrix = kIdentity;
   std::ranges::copy(given.values, matrix.begin());
   if (matrix[6] == 0 && matrix[7] == 0 && matrix[8] == 0)
@@ -18,11 +51,7 @@ Tensor warp(Stage& stage) {
   const std::optional<Matrix3> to_source = stage["inverse"].flag() ? matrix : inverse(matrix);
   if (!to_source) stage["matrix"].fail("has no inverse; if it leads from output to input, add 'inverse: true'");
   const Projection project(stage, *to_source, given.shape[0] == 2);
-  const Definition pixels = sample_at(stage, [&](const Index& at) {
-    const std::array<Value, 3> source = project(at[1], at[0]);
-    return std::array{source[0] / source[2], source[1] / source[2]};
-  });
-  return stage.result(stage.image().resampled(size_or_input(stage), *to_source), pixels);
+  return warped(stage, stage.image().resampled(size_or_input(stage), *to_source), project);
 }
 
 Tensor remap(Stage& stage) {
@@ -31,9 +60,7 @@ Tensor remap(Stage& stage) {
     stage.fail(fmt::format("the map {} is {}; it must be [H,W,2], with x and y for each pixel", quote(map.name),
                            map.describe()));
   }
-  Spec result = stage.image().resampled(map.size(), kIdentity);
-  result.geometry.clear();
-  result.map.reset();
+  const Spec result = displaced(stage.image().resampled(map.size(), kIdentity));
   return stage.result(result, sample_at(stage, [&](const Index& at) {
                         return std::array{map({at[0], at[1], 0}), map({at[0], at[1], 1})};
                       }));

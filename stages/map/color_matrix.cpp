@@ -11,9 +11,9 @@ constexpr std::int64_t kMaxChannels = 16;
 
 Tensor color_matrix(Stage& stage) {
   const Tensor& in = stage.image();
-  const Numbers matrix = stage.array("matrix");
+  const LiveNumbers matrix = stage.live_numbers("matrix");
   const std::int64_t columns = in.channels();
-  if (matrix.shape.size() > 2 || matrix.shape.back() != columns) {
+  if (matrix.shape.size() > 2 || (matrix.shape.empty() ? 1 : matrix.shape.back()) != columns) {
     stage["matrix"].fail(fmt::format("must have a row for each output channel, with {} number(s) as {} has channels",
                                      columns, quote(in.name)));
   }
@@ -22,14 +22,13 @@ Tensor color_matrix(Stage& stage) {
     stage["matrix"].fail(fmt::format("has over {} channels; use conv2d", kMaxChannels));
   if (in.is_depth()) stage.fail(fmt::format("{} is depth, not colour; use 'scale'", quote(in.name)));
   const Spec mixed = in.recomputed(in.type).with_channels(rows);
-  const std::vector<Value> weights = stage.live(matrix.values);
   const Definition offset = per_channel(stage, "offset", mixed);
   return stage.result(mixed, [&](const Index& at) {
     std::vector<Value> channels;
     for (std::int64_t row = 0; row < rows; ++row) {
       std::vector<Value> terms;
       for (std::int64_t c = 0; c < columns; ++c)
-        terms.insert(terms.end(), {weights[row * columns + c], in({at[0], at[1], c})});
+        terms.insert(terms.end(), {matrix.values[row * columns + c], in({at[0], at[1], c})});
       channels.push_back(fold_unrolled(Op::fold_dot, terms));
     }
     return pick(at.back(), channels) + offset(at);

@@ -5,13 +5,18 @@
 namespace pipeline_runtime::stages {
 
 Definition per_channel(Stage& stage, std::string_view key, const Spec& image) {
-  const std::vector<double> numbers = stage[key].numbers().values;
+  const Tensor* source = stage.source_of(key);
+  const std::vector<double> numbers = source != nullptr ? std::vector<double>{} : stage[key].numbers().values;
+  const std::int64_t count = source != nullptr ? element_count(source->shape) : std::ssize(numbers);
   const int axis = image.channel_axis();
-  if (numbers.size() == 1) return [value = stage.live(numbers[0])](const Index&) { return value; };
-  if (std::ssize(numbers) != image.channels()) {
-    stage[key].fail(fmt::format("has {} numbers, and {} has {} channel(s); give one, or one for each", numbers.size(),
+  if (count != 1 && count != image.channels()) {
+    stage[key].fail(fmt::format("has {} numbers, and {} has {} channel(s); give one, or one for each", count,
                                 image.describe(), image.channels()));
   }
+  if (source != nullptr) {
+    return [=](const Index& at) { return to_float(source->in_order_as({count})({count > 1 ? at[axis] : 0})); };
+  }
+  if (count == 1) return [value = stage.live(numbers[0])](const Index&) { return value; };
   if (image.channels() > kMaxPixelChannels) {
     return [axis, table = stage.live_table(Type::f32, {image.channels()}, numbers)](const Index& at) {
       return table({at[axis]});

@@ -32,7 +32,7 @@ Value apply(const Arguments& arguments) {
   return call(kOp, arguments);
 }
 
-constexpr std::array<Function, 17> kFunctions = {{
+constexpr std::array<Function, 18> kFunctions = {{
     {"where", 3, [](const Arguments& a) { return select(truth(a[0]), to_float(a[1]), a[2]); }},
     {"abs", 1, apply<Op::abs>},
     {"min", 0, [](const Arguments& a) { return fold_unrolled(Op::fold_min, a); }},
@@ -45,6 +45,7 @@ constexpr std::array<Function, 17> kFunctions = {{
     {"log", 1, apply<Op::log>},
     {"pow", 2, apply<Op::pow>},
     {"tanh", 1, apply<Op::tanh>},
+    {"sigmoid", 1, [](const Arguments& a) { return 1.0F / (1.0F + call(Op::exp, {-to_float(a[0])})); }},
     {"sin", 1, apply<Op::sin>},
     {"cos", 1, apply<Op::cos>},
     {"atan2", 2, apply<Op::atan2>},

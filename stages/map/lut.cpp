@@ -8,14 +8,20 @@
 namespace pipeline_runtime::stages {
 namespace {
 
+Tensor table_of(Stage& stage) {
+  if (const Tensor* source = stage.source_of("table")) return *source;
+  const Numbers entries = stage.array_or_nan("table");
+  const bool is_whole = std::ranges::all_of(entries.values, [](double v) { return v == std::floor(v); });
+  const Type type = stage.result_type(entries.stored_as.value_or(is_whole ? stage.input().type : Type::f32));
+  return stage.live_table(type, entries.shape, entries.values);
+}
+
 Tensor lut(Stage& stage) {
   const Tensor& in = stage.input();
   if (is_float(in.type))
     stage.fail(fmt::format("lut looks up integers, and {} is {}; convert it first", quote(in.name), in.describe()));
-  const Numbers entries = stage.array_or_nan("table");
-  const bool is_whole = std::ranges::all_of(entries.values, [](double v) { return v == std::floor(v); });
-  const Type type = stage.result_type(entries.stored_as.value_or(is_whole ? in.type : Type::f32));
-  const Tensor table = stage.live_table(type, entries.shape, entries.values);
+  const Tensor table = table_of(stage);
+  const Type type = stage.result_type(table.type);
   const auto entry = [&](const Index& at) { return clamp(in(at), 0, table.shape[0] - 1); };
   if (table.rank() == 1) return map_result(stage, type, [&](const Index& at) { return table({entry(at)}); });
 

@@ -3,11 +3,21 @@
 namespace pipeline_runtime::stages {
 namespace {
 
-Tensor normalize(Stage& stage) {
-  const Tensor& in = stage.input();
+void require_divisors(Stage& stage) {
+  if (const Tensor* source = stage.source_of("std")) {
+    const Shape flat = {element_count(source->shape)};
+    return stage.check_each_frame("std", fold(Op::fold_min, flat[0], [&](const Value& i) {
+                                    return std::vector{!equal(source->in_order_as(flat)({i}), 0)};
+                                  }));
+  }
   for (const Setting& deviation : stage["std"].one_or_more()) {
     if (static_cast<float>(deviation.number()) == 0) deviation.fail("must not be 0");
   }
+}
+
+Tensor normalize(Stage& stage) {
+  const Tensor& in = stage.input();
+  require_divisors(stage);
   const Definition factor = per_channel(stage, "factor", in);
   const Definition mean = per_channel(stage, "mean", in);
   const Definition deviation = per_channel(stage, "std", in);

@@ -6,10 +6,11 @@ namespace pipeline_runtime::stages {
 namespace {
 
 Tensor relu(Stage& stage) {
-  if (stage["max"].number() < std::numeric_limits<float>::lowest())
+  if (stage.source_of("max") == nullptr && stage["max"].number() < std::numeric_limits<float>::lowest())
     stage["max"].fail("leaves nothing; write inf for no limit");
-  const Value slope = stage.live(stage["slope"].number());
-  const Value ceiling = stage.live(stage["max"].number());
+  const Value slope = stage.live_number("slope");
+  const Value ceiling = stage.live_number("max");
+  stage.check_each_frame("max", ceiling > -kInfinity);
   return map_result(stage, stage.input().type, [&](const Index& at) {
     const Value x = to_float(stage.input()(at));
     return select(x > 0, min(x, ceiling), select(equal(slope, 0), 0, slope * x));

@@ -8,9 +8,17 @@ namespace {
 
 /// A whole number is above a value exactly when it is above the value's floor.
 Value limit_for(Stage& stage, Type type) {
-  const double value = stage["value"].number();
-  if (is_float(type)) return stage.live(value);
+  if (is_float(type)) return stage.live_number("value");
   const Range range = {range_of(type).low - 1, range_of(type).high};
+  if (const Tensor* source = stage.source_of("value")) {
+    const Value value = source->in_order_as({1})({0});
+    if (!value->real) return value;
+    // NaN is below nothing, and so no element is above it.
+    const Value whole = select(value < 0, cast(floor(value), Type::i32), cast(floor(value), Type::u32));
+    return select(value < static_cast<double>(range.low + 1), range.low,
+                  select(is_number(value), clamp(whole, range.low, range.high), range.high));
+  }
+  const double value = stage["value"].number();
   return stage.live(static_cast<std::int64_t>(
                         std::clamp(std::floor(value), static_cast<double>(range.low), static_cast<double>(range.high))),
                     range);

@@ -8,7 +8,7 @@ Tensor argmax(Stage& stage) {
   const int channel_axis = in.rank() >= 3 && !in.is_interleaved() ? in.rank() - 3 : in.rank() - 1;
   const int axis = stage.has("axis") ? stage.axis("axis", in.rank()) : channel_axis;
   const std::int64_t length = in.shape[axis];
-  Spec labels{.type = Type::i32, .shape = in.shape, .classes = true};
+  Spec labels{.type = Type::i32, .shape = in.shape, .classes = true, .seen = in.seen};
   labels.shape.erase(labels.shape.begin() + axis);
   if (labels.shape.empty()) labels.shape = {1};
   if (in.rank() >= 3 && (axis == in.channel_axis() || (axis == channel_axis && in.format == nullptr))) {

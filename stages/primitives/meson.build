@@ -1,6 +1,11 @@
 # NAME.cuh runs on the GPU. NAME.cpp describes the primitive, and runs it on the CPU.
 primitives = [
   'compact',
+  'suppress',
+]
+# What several of them may include.
+primitive_parts = [
+  'ranking',
 ]
 primitives_folder = meson.current_source_dir()
 

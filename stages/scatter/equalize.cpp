@@ -59,11 +59,20 @@ Tensor equalize(Stage& stage) {
   return stage.result(in.recomputed(in.type), [&](const Index& at) { return table({channel_at(in, at), in(at)}); });
 }
 
+/// The most that a level may count in a tile.
+Value count_limit(Stage& stage, std::int64_t area) {
+  if (stage.source_of("clip") != nullptr) {
+    const Value clip = stage.live_number("clip") * (static_cast<double>(area) / kLevels);
+    return select(clip > 0, clamp(cast(floor(clip), Type::i32), 1, area), area);
+  }
+  const double clip = stage["clip"].number() * static_cast<double>(area) / kLevels;
+  return stage.live(clip > 0 ? static_cast<std::int64_t>(std::clamp(clip, 1.0, static_cast<double>(area))) : area,
+                    {1, area});
+}
+
 /// Each tile's table: its counts are clipped, what is clipped off is spread over all levels, and the sum is scaled.
 Tensor clipped_tables(Stage& stage, const Tensor& counts, std::int64_t area) {
-  const double clip = stage["clip"].number() * static_cast<double>(area) / kLevels;
-  const Value limit = stage.live(
-      clip > 0 ? static_cast<std::int64_t>(std::clamp(clip, 1.0, static_cast<double>(area))) : area, {1, area});
+  const Value limit = count_limit(stage, area);
   return stage.define({Type::u8, counts.shape}, [&](const Index& at) {
     const Value excess =
         max(area - sum_over_levels(counts, at, [&](const Value& count, const Value&) { return min(count, limit); }), 0);

@@ -13,6 +13,7 @@ class Reducer {
     if (!stage.has("axis")) return;
     axis_ = stage.axis("axis", in_.rank());
     result_.shape = in_.shape;
+    result_.seen = in_.seen;
     result_.shape.erase(result_.shape.begin() + *axis_);
     if (result_.shape.empty()) result_.shape = {1};
     if (*axis_ != in_.channel_axis()) return;

@@ -7,9 +7,10 @@ constexpr double kDepth16StepsPerMetre = 1000;
 
 Tensor temporal(Stage& stage) {
   const Tensor& in = stage.input();
-  const Value alpha = stage.live(stage["alpha"].number());
-  const Value delta =
-      stage.live(stage["delta"].number() * (in.is_depth() && in.type == Type::u16 ? kDepth16StepsPerMetre : 1));
+  const Value alpha = stage.live_number("alpha");
+  const double steps = in.is_depth() && in.type == Type::u16 ? kDepth16StepsPerMetre : 1;
+  const Value delta = stage.source_of("delta") != nullptr ? stage.live_number("delta") * steps
+                                                          : stage.live(stage["delta"].number() * steps);
   // NaN stands for no history: before the first frame, and after an invalid value.
   const Tensor last = stage.state({Type::f32, in.shape}, kNaN);
   const Tensor smoothed = stage.define(last, [&](const Index& at) {
