@@ -42,8 +42,16 @@ def test_the_readmes_table_has_the_rows_that_a_run_prints(cpu):
     assert (len(shown), [label.rstrip() for label in labels(printed)]) == (10, shown)
 
 
+def test_the_example_list(cpu):
+    (text,) = [block for block in blocks_of("docs/pipeline-file.md", "yaml") if "lidar:" in block]
+    (cpu.folder / "p.yaml").write_text(text)
+    shell(cpu, "pipeline-run p.yaml --frames 1 --no-profile")
+    assert len((cpu.folder / "near.csv").read_text().splitlines()) > 1000
+
+
 def test_the_example_cameras_are_valid(cpu):
-    (cpu.folder / "p.yaml").write_text(blocks_of("docs/pipeline-file.md", "yaml")[1] + "outputs: [usb, mjpeg, csi]\n")
+    (cameras,) = [block for block in blocks_of("docs/pipeline-file.md", "yaml") if "usb:" in block]
+    (cpu.folder / "p.yaml").write_text(cameras + "outputs: [usb, mjpeg, csi]\n")
     assert shell(cpu, "pipeline-run p.yaml --check").stdout == "p.yaml is valid\n"
 
 

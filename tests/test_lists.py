@@ -200,3 +200,26 @@ def test_a_list_must_be_declared(cpu, keys, said):
     cpu.write({"a": keys}, [], ["a"])
     done = cpu.call("--check")
     assert (done.returncode, said in done.stderr) == (2, True), done.stderr
+
+
+LABELS = ['a, "b"\\', "=1+1", "<img src=x>", "zwei\nZeilen ü", "007"]
+
+
+def test_labels_stay_text(cpu):
+    scores = np.float32([5, 4, 3, 2, 1])
+    stages = [{"name": "s", "op": "top_k", "labels": LABELS}, {"name": "t", "op": "filter", "where": "score > 0"}]
+    cpu.write({"a": scores}, stages, {"s": "s.csv", "t": "t.jsonl"})
+    done = cpu.call("--frames", 1, "--no-profile", "--report", "a.html")
+    assert done.returncode == 0, done.stderr
+    with open(cpu.folder / "s.csv", newline="", encoding="utf-8") as file:
+        assert [row["label"] for row in csv.DictReader(file)] == [LABELS[0], "'=1+1", *LABELS[2:]]
+    assert [row["label"] for row in json.loads((cpu.folder / "t.jsonl").read_bytes())["rows"]] == LABELS
+    page = (cpu.folder / "a.html").read_text("utf-8")
+    assert ("<img" in page, page.count('<td>2<td>3<td class="words">&#60;img src=x&#62;')) == (False, 2)
+
+
+def test_the_page_shows_the_first_rows_of_a_list(cpu):
+    cpu.write({"a": as_list(scans(30), 99)}, [{"name": "none", "op": "filter", "where": "x > 9"}], ["a", "none"])
+    assert cpu.call("--no-profile", "--report", "a.html").returncode == 0
+    long, empty = (cpu.folder / "a.html").read_text().split('<figure class="list">')[1:]
+    assert (long.count("<tr>"), "30 of at most 99 rows" in long, empty.count("<td>")) == (21, True, 0)

@@ -45,12 +45,16 @@ auto vector_of(py::handle items, const Convert& convert) {
 }
 
 inline py::tuple tensor_fields(const TensorInfo& tensor) {
+  std::vector<double> grid;
+  if (tensor.map) grid = {tensor.map->origin[0], tensor.map->origin[1], tensor.map->resolution};
   return py::make_tuple(tensor.name, static_cast<int>(tensor.type), tensor.shape, tensor.format, tensor.planar,
-                        tensor.stacked, tensor.exact, tensor.transforms, tensor.camera_matrices);
+                        tensor.stacked, tensor.exact, tensor.transforms, tensor.camera_matrices, tensor.columns,
+                        list_of(tensor.labels, text_of), grid);
 }
 
 inline TensorInfo tensor_from(py::handle fields) {
   const auto at = py::reinterpret_borrow<py::tuple>(fields);
+  const auto grid = at[11].cast<std::vector<double>>();
   return {at[0].cast<std::string>(),
           static_cast<Type>(at[1].cast<int>()),
           at[2].cast<Shape>(),
@@ -59,7 +63,12 @@ inline TensorInfo tensor_from(py::handle fields) {
           at[5].cast<bool>(),
           at[6].cast<bool>(),
           at[7].cast<std::vector<Matrix3>>(),
-          at[8].cast<std::vector<Matrix3>>()};
+          at[8].cast<std::vector<Matrix3>>(),
+          LensState::raw,
+          "",
+          at[9].cast<std::vector<std::string>>(),
+          at[10].cast<std::vector<std::string>>(),
+          grid.empty() ? std::nullopt : std::optional(MapGrid{{grid.at(0), grid.at(1)}, grid.at(2)})};
 }
 
 inline py::tuple address_and_pitch(const View& view) {
@@ -82,7 +91,7 @@ inline py::dict dict_of(const Summary& s) {
                   "max"_a = s.max);
 }
 
-/// With the keys of the JSON report.
+/// With the keys of the JSON report, but for `full_frames`, which the package moves into `outputs`.
 inline py::dict dict_of(const Report& report) {
   const py::list steps = list_of(report.steps, [](const StepReport& step) {
     constexpr std::array kKinds = {"upload", "kernel", "download"};
@@ -97,7 +106,8 @@ inline py::dict dict_of(const Report& report) {
   py::dict dict("backend"_a = report.backend, "device"_a = text_of(report.device), "frames"_a = report.frames,
                 "late"_a = report.late, "fps"_a = report.fps, "device_bytes"_a = report.device_bytes,
                 "pinned_bytes"_a = report.pinned_bytes, "latency_us"_a = dict_of(report.latency_us), "steps"_a = steps,
-                "stages"_a = stages);
+                "stages"_a = stages, "bad_parameters"_a = report.bad_parameters, "full_frames"_a = py::dict());
+  for (const ListReport& list : report.lists) dict["full_frames"][text_of(list.name)] = list.full_frames;
   if (!report.fallback.empty()) dict["fallback"] = text_of(report.fallback);
   if (!report.board.empty()) dict["board"] = text_of(report.board);
   if (!report.power_mode.empty()) dict["power_mode"] = text_of(report.power_mode);

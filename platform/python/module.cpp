@@ -121,6 +121,8 @@ void bind_result(py::module_& module) {
       .def("stamp", &Result::stamp)
       .def("release", &Result::release)
       .def("outputs", [](const Result& result) { return list_of(result.outputs(), address_and_pitch); })
+      .def("rows", [](const Result& result) { return list_of(result.outputs(), std::mem_fn(&View::rows)); })
+      .def("has_bad_parameters", &Result::has_bad_parameters)
       .def("tensors", [](const Result& result) { return list_of(result.tensors(), tensor_fields); });
 }
 
@@ -217,9 +219,9 @@ void bind_playback(py::module_& module) {
       }))
       .def("read",
            [](Playback& playback, py::handle inputs) {
-             const std::vector<View> views = vector_of(inputs, view_from);
+             std::vector<View> views = vector_of(inputs, view_from);
              const WithoutGil released;
-             return playback.read(views);
+             return playback.read(std::move(views));
            })
       .def("has_camera", &Playback::has_camera)
       .def("unmatched", &Playback::unmatched);

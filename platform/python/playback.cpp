@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "platform/io/bag/recording.hpp"
 
 namespace pipeline_runtime::python {
@@ -64,18 +66,20 @@ Playback::Playback(const Description& description, const std::vector<TensorInfo>
   player_ = std::make_unique<io::Player>(std::move(sources), count, notify);
 }
 
-std::optional<std::pair<std::uint64_t, std::optional<std::int64_t>>> Playback::read(const std::vector<View>& views) {
+std::optional<Playback::Read> Playback::read(std::vector<View> views) {
   io::Arrival arrival{next_};
   if (!player_->read(arrival, views)) return std::nullopt;
+  std::vector<std::size_t> rows;
   for (std::size_t index = 0; index < views.size(); ++index) {
     io::Source& source = *player_->sources[index];
-    // The views are the same each time, so a still is read once.
-    if (!source.is_sequence && (next_ == 0 || source.frames != 1))
+    // The views are the same each time, so a still is read once, unless its length is needed.
+    if (!source.is_sequence && (next_ == 0 || source.frames != 1 || source.info.is_list()))
       source.read(arrival.number % source.frames.value_or(1), views[index]);
+    rows.push_back(views[index].rows);
   }
   next_ = arrival.number + 1;
   const std::optional<io::Time> time = io::time_of(player_->sources);
-  return std::pair(arrival.number, time ? std::optional(time->count()) : std::nullopt);
+  return Read(arrival.number, time ? std::optional(time->count()) : std::nullopt, std::move(rows));
 }
 
 std::optional<std::uint64_t> Playback::unmatched() const {

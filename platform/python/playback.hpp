@@ -2,7 +2,7 @@
 #pragma once
 
 #include <set>
-#include <utility>
+#include <tuple>
 
 #include "platform/io/matching.hpp"
 #include "platform/io/player.hpp"
@@ -19,8 +19,10 @@ class Playback {
   Playback(const Description& description, const std::vector<TensorInfo>& built, std::optional<std::uint64_t> frames,
            const io::Notify& notify);
 
-  /// Fills a view for each input, and gives the frame's number, and its time in nanoseconds. Nothing at the end.
-  std::optional<std::pair<std::uint64_t, std::optional<std::int64_t>>> read(const std::vector<View>& views);
+  /// A frame's number, its time in nanoseconds, and the rows that each of its inputs has.
+  using Read = std::tuple<std::uint64_t, std::optional<std::int64_t>, std::vector<std::size_t>>;
+  /// Fills a view for each input. Nothing at the end.
+  std::optional<Read> read(std::vector<View> views);
   [[nodiscard]] bool has_camera() const { return player_->has_camera(); }
   [[nodiscard]] std::optional<std::uint64_t> unmatched() const;
 

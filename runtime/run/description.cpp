@@ -32,6 +32,20 @@ Setting given(const std::string& key, const std::string& text, const std::string
   return Setting::of_text(key, text, Place::named(origin));
 }
 
+void declare_list(Setting& keys, const TensorInfo& list) {
+  const std::string origin = "input " + quote(list.name);
+  if (list.type != Type::f32 || list.shape.size() != 2 || list.shape[1] != std::ssize(list.columns)) {
+    throw ConfigError(fmt::format("{}: a list of {} columns is f32[capacity, {}], not {}", origin, list.columns.size(),
+                                  list.columns.size(), describe(list.type, list.shape)));
+  }
+  for (const char* replaced : {"format", "size", "type", "shape"}) keys.erase(replaced);
+  Setting columns = given("columns", "", origin);
+  columns.kind = Setting::Kind::list;
+  for (const std::string& column : list.columns) columns.items.push_back(given("columns", column, origin));
+  keys.put(columns);
+  keys.put(given("capacity", std::to_string(list.shape[0]), origin));
+}
+
 const StepStage* step_of(const Setting& keys, const CustomStages& custom) {
   const Setting* op = keys.find("op");
   const auto step = std::ranges::find(custom.steps(), op != nullptr ? lowercase(op->scalar) : "", &StepStage::op);
@@ -108,6 +122,8 @@ void Description::set_input(const TensorInfo& tensor) {
     InputEntry& entry = file.input(tensor.name, Place::named(tensor.name));
     entry.told = tensor;
     entry.converted_to.clear();
+    for (const char* replaced : {"columns", "capacity"}) entry.keys.erase(replaced);
+    if (tensor.is_list()) declare_list(entry.keys, tensor);
   });
 }
 

@@ -88,9 +88,14 @@ class Viewer:
         self, array: Any, tensor: TensorInfo, shapes: list[tuple[int, ...]], role: Role, stream: int | None
     ) -> View:
         samples = samples_of(array, self.streams, stream)
-        if samples.shape not in shapes or samples.dtype.newbyteorder("=") != tensor.dtype:
+        may_be_short = bool(tensor.columns) and role == "input"
+        fits = samples.shape[1:] == tensor.shape[1:] if may_be_short else samples.shape in shapes
+        if not fits or samples.dtype.newbyteorder("=") != tensor.dtype:
             wanted = " or ".join(f"{tensor.dtype}{list(shape)}" for shape in shapes)
+            wanted = wanted.replace("[", "[up to ") if may_be_short else wanted
             raise FrameError(f"is {samples.dtype.name}{list(samples.shape)}; it must be {wanted}")
+        if samples.shape[0] == 0:  # An empty array's address and strides mean nothing.
+            return View(0, 0, 0, 0, Memory.PAGEABLE, False, None)
         if role == "output" and not samples.is_writable:
             raise FrameError("is read-only")
         pitch = pitch_of(samples)

@@ -145,5 +145,7 @@ class Pipeline:
 
     def report(self) -> dict[str, Any]:
         """The figures so far, with the keys of the JSON report. `dropped` also counts `submit`'s FullErrors."""
-        outputs = {name: as_json(tensor) for name, tensor in self.outputs.items()}
-        return {"version": 1, "name": self._name, **self._core.report(), **self._counts, "outputs": outputs}
+        outputs, figures = {name: as_json(tensor) for name, tensor in self.outputs.items()}, self._core.report()
+        for name, count in figures.pop("full_frames").items():
+            outputs[name]["full_frames"] = count
+        return {"version": 1, "name": self._name, **figures, **self._counts, "outputs": outputs}

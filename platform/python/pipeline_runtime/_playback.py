@@ -49,10 +49,14 @@ class Playback:
             if frame is None:
                 yield from self._rest()
                 return
-            number, time = frame
+            number, time, rows = frame
+            filled = {
+                name: array[:length] if session.inputs[name].columns else array
+                for (name, array), length in zip(arrays.items(), rows, strict=True)
+            }
             counts["dropped"] += number - expected
             expected = number + 1
-            while not self._submit(arrays, number):
+            while not self._submit(filled, number):
                 yield self._collect()
             self._times.append(time)
             # A camera's result must not wait for its next frame.

@@ -20,10 +20,11 @@ class Lease:
         del self.frame  # The last frame of a closed pipeline unpins the memory, which must still be there.
 
     def arrays(self, tensors: Mapping[str, TensorInfo]) -> dict[str, Array]:
-        return {
-            name: as_numpy(samples_at(address, pitch, tensor, is_writable=False, owner=self))
-            for (name, tensor), (address, pitch) in zip(tensors.items(), self.frame.outputs(), strict=True)
-        }
+        arrays = {}
+        for (name, tensor), place, rows in zip(tensors.items(), self.frame.outputs(), self.frame.rows(), strict=True):
+            whole = as_numpy(samples_at(*place, tensor, is_writable=False, owner=self))
+            arrays[name] = whole[:rows] if tensor.columns else whole
+        return arrays
 
 
 class Result(Mapping[str, Array]):
@@ -33,6 +34,8 @@ class Result(Mapping[str, Array]):
     """What the frame was submitted with."""
     time: float | None = None
     """In seconds, for a frame from `play` whose source tells it."""
+    has_bad_parameters: bool = False
+    """A tensor gave a parameter numbers that `set` would refuse, such as a pose with NaN in it."""
 
     def __init__(self, stamp: Any, arrays: dict[str, Array], tensors: list[TensorFields], failure: str = "") -> None:
         self.stamp = stamp

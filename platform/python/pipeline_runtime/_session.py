@@ -77,15 +77,15 @@ class Session:
             return Result(stamp, {}, [], failure)
         lease = Lease(frame, self.viewer.pinned)
         self._leases.add(lease)
-        arrays = lease.arrays(self.outputs)
+        arrays, tensors, is_bad = lease.arrays(self.outputs), frame.tensors(), frame.has_bad_parameters()
         if len(self._leases) >= self._in_flight:  # Or the results that are kept would leave room for no frame.
             arrays = {name: array.copy() for name, array in arrays.items()}
             for array in arrays.values():
                 array.flags.writeable = False
-            tensors = frame.tensors()
             frame.release()
-            return Result(stamp, arrays, tensors)
-        return Result(stamp, arrays, frame.tensors())
+        result = Result(stamp, arrays, tensors)
+        result.has_bad_parameters = is_bad
+        return result
 
     def run(self, inputs: Any, stamp: Any) -> Result:
         """Threads take turns, since only `finish` makes sure of room for the next frame."""
