@@ -18,7 +18,7 @@ auto fields(const Calibration& c) {
 Description filled_in(Description description, const Setup& setup) {
   for (const auto& [name, form, calibration] : setup) {
     if (form.format.empty()) {
-      description.set_input({.name = name, .type = form.type, .shape = form.shape});
+      description.set_input({.name = name, .type = form.type, .shape = form.shape, .columns = form.columns});
     } else {
       description.set_input(name, form.format, form.shape[1], form.shape[0]);
     }

@@ -28,8 +28,8 @@ constexpr std::array<Element, 8> kElements = {{
 }};
 
 /// ROS spells the other formats as the library does.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kSpellings = {
-    {{"depth16", "16UC1"}, {"depth32f", "32FC1"}, {"yuyv", "yuv422_yuy2"}, {"uyvy", "yuv422"}}};
+constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kSpellings = {
+    {{"depth16", "16UC1"}, {"depth32f", "32FC1"}, {"hsv8", "8UC3"}, {"yuyv", "yuv422_yuy2"}, {"uyvy", "yuv422"}}};
 
 constexpr std::int64_t kMaxChannels = 4;
 
@@ -56,7 +56,7 @@ std::optional<PlainPixel> plain_pixel(std::string_view encoding) {
 std::optional<std::string> encoding_of(const TensorInfo& tensor) {
   const Shape& shape = tensor.shape;
   const bool has_pixels = shape.size() == 2 || (shape.size() == 3 && shape[2] <= kMaxChannels);
-  if (!has_pixels || tensor.planar || tensor.stacked) return std::nullopt;
+  if (!has_pixels || tensor.planar || tensor.stacked || tensor.is_list()) return std::nullopt;
   for (const auto& [format, spelling] : kSpellings) {
     if (tensor.format == format) return std::string(spelling);
   }

@@ -14,8 +14,8 @@
 namespace pipeline_runtime::ros {
 
 /// Why a message became no part of a result.
-enum class Drop : std::uint8_t { full, building, unmatched, malformed, failed };
-inline constexpr std::array kDropNames = {"full", "building", "unmatched", "malformed", "failed"};
+enum class Drop : std::uint8_t { full, building, unmatched, malformed, failed, bad_parameters };
+inline constexpr std::array kDropNames = {"full", "building", "unmatched", "malformed", "failed", "bad_parameters"};
 
 struct InputHealth {
   std::string name;

@@ -46,7 +46,8 @@ bool is_finite(std::span<const double> values) {
 }  // namespace
 
 bool takes_images(const InputDeclaration& input) {
-  return input.shape.empty() || encoding_of({.type = input.type.value_or(Type::u8), .shape = input.shape});
+  return input.shape.empty() ||
+         encoding_of({.type = input.type.value_or(Type::u8), .shape = input.shape, .columns = input.columns});
 }
 
 Sample read_sample(const InputDeclaration& input, const ImageFields& image) {
@@ -70,7 +71,7 @@ Sample read_sample(const InputDeclaration& input, const ImageFields& image) {
   return {image.header, std::move(form), view, image.data.owner};
 }
 
-Sample read_sample(const InputDeclaration& /*input*/, const TensorFields& tensor) {
+Sample read_sample(const InputDeclaration& input, const TensorFields& tensor) {
   const std::size_t bytes = tensor.data.bytes.size();
   const auto refuse = [&](std::string_view cause) {
     return Error(fmt::format("a tensor '{}' [{}] with {} bytes of data {}", tensor.type, fmt::join(tensor.shape, ", "),
@@ -78,12 +79,18 @@ Sample read_sample(const InputDeclaration& /*input*/, const TensorFields& tensor
   };
   const std::optional<Type> type = type_named(tensor.type);
   if (!type) throw refuse("has a type that no pipeline reads");
-  if (tensor.shape.empty() || std::ranges::min(tensor.shape) < 1) throw refuse("is empty");
+  const bool is_list = !input.columns.empty();
+  if (is_list && (type != Type::f32 || tensor.shape.size() != 2 || tensor.shape[1] != input.shape[1]))
+    throw refuse(fmt::format("is not f32 rows of {}", fmt::join(input.columns, ", ")));
+  if (is_list && tensor.shape[0] > input.shape[0])
+    throw refuse(fmt::format("is longer than the input's capacity of {}", input.shape[0]));
+  if (tensor.shape.empty() || std::ranges::min(tensor.shape) < (is_list ? 0 : 1)) throw refuse("is empty");
   auto needed = static_cast<double>(element_bytes(*type));  // A double does not wrap around.
   for (const std::int64_t side : tensor.shape) needed *= static_cast<double>(side);
   if (needed != static_cast<double>(bytes)) throw refuse(fmt::format("needs {:.0f}", needed));
   const Form form{.type = *type, .shape = tensor.shape};
-  return {tensor.header, form, dense_view(form, tensor.data), tensor.data.owner};
+  return {tensor.header, is_list ? Form{"", Type::f32, input.shape, input.columns} : form,
+          dense_view(form, tensor.data), tensor.data.owner};
 }
 
 std::optional<Calibration> read_calibration(const CameraInfoFields& info) {

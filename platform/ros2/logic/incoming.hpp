@@ -55,7 +55,8 @@ struct CameraInfoFields {
 struct Form {
   std::string format;  ///< Empty for plain numbers.
   Type type = Type::u8;
-  Shape shape;  ///< With a format, the height and the width.
+  Shape shape;                         ///< With a format, the height and the width.
+  std::vector<std::string> columns{};  ///< Of a list, whose shape has its capacity whatever the message has.
 
   bool operator==(const Form&) const = default;
 };

@@ -24,6 +24,10 @@ Grid grid(std::int64_t width, std::int64_t height, std::size_t pixel_bytes) {
 
 MessageKind message_kind(const TensorInfo& output, bool is_cloud) {
   if (!is_cloud) return encoding_of(output) ? MessageKind::image : MessageKind::tensor;
+  if (output.is_list() && output.columns != std::vector<std::string>{"x", "y", "z"}) {
+    throw ConfigError(fmt::format("output '{}' is a list of {}, and a point cloud has x, y and z alone", output.name,
+                                  fmt::join(output.columns, ", ")));
+  }
   const std::size_t rank = output.shape.size();
   if (output.type != Type::f32 || rank < 2 || rank > 3 || output.shape.back() != 3 || output.planar) {
     throw ConfigError(fmt::format("output '{}' is {}[{}], and a point cloud is f32 [H,W,3] or [N,3]", output.name,

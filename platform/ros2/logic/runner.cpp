@@ -19,6 +19,15 @@ std::size_t fresh_samples(const Match& frame) {
   return std::count(frame.is_reused.begin(), frame.is_reused.end(), false);
 }
 
+/// A message holds only the rows that a list has.
+TensorInfo as_sent(const TensorInfo& list, const View& rows) {
+  return {.name = list.name,
+          .type = list.type,
+          .shape = {static_cast<std::int64_t>(rows.rows), list.shape[1]},
+          .transforms = list.transforms,
+          .columns = list.columns};
+}
+
 }  // namespace
 
 Runner::Runner(const Settings& settings, Hooks hooks)
@@ -201,14 +210,15 @@ void Runner::finish(const Assembly& assembly, Status status, Result result) {
   Lock lock(mutex_);
   const Ticket ticket = in_flight_.front();
   lock.unlock();
-  const bool is_published = status == Status::ok && publish(assembly, ticket, result);
+  const bool is_bad = result.has_bad_parameters();
+  const bool is_published = status == Status::ok && !is_bad && publish(assembly, ticket, result);
   result.release();
   lock.lock();
   if (status != Status::ok) fail(assembly.setup, assembly.pipeline.error());
   if (is_published) {
     ++health_.frames;
   } else {
-    health_.dropped(Drop::failed) += ticket.fresh;
+    health_.dropped(is_bad ? Drop::bad_parameters : Drop::failed) += ticket.fresh;
   }
   in_flight_.pop_front();
   changed_.notify_all();
@@ -218,7 +228,10 @@ bool Runner::publish(const Assembly& assembly, const Ticket& ticket, const Resul
   for (std::size_t i = 0; i < assembly.routes.size(); ++i) {
     const Route& route = assembly.routes[i];
     const std::size_t input = route.input.value_or(ticket.first_fresh);
-    Output output{route, ticket.headers[input], result.tensors()[i], result.outputs()[i]};
+    const TensorInfo& tensor = result.tensors()[i];
+    const View& view = result.outputs()[i];
+    const std::optional<TensorInfo> list = tensor.is_list() ? std::optional(as_sent(tensor, view)) : std::nullopt;
+    Output output{route, ticket.headers[input], list ? *list : tensor, view};
     const std::optional<Calibration>& calibration = assembly.setup[input].calibration;
     if (route.has_camera && calibration) {
       output.calibration = output_calibration(output.tensor, *calibration);

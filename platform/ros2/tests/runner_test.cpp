@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include <cmath>
 #include <filesystem>
 #include <fstream>
 #include <future>
@@ -31,6 +32,7 @@ struct Published {
   Header header;
   Bytes bytes;
   std::optional<Calibration> calibration;
+  Shape shape;
 };
 
 class Running : public testing::Test {
@@ -57,7 +59,8 @@ class Running : public testing::Test {
                 [this](const Output& output) {
                   std::unique_lock lock(mutex_);
                   if (std::exchange(refuses_once_, false)) throw std::runtime_error("the transport is full");
-                  published_.push_back({output.route, output.header, packed(output.view), output.calibration});
+                  published_.push_back(
+                      {output.route, output.header, packed(output.view), output.calibration, output.tensor.shape});
                   opened_.wait(lock, [&] { return !holds_results_; });
                 },
             .log =
@@ -331,6 +334,40 @@ TEST_F(Running, RefusesBadSettingsAtTheStart) {
   EXPECT_THAT(cause({.clouds = {"points"}}), HasSubstr("not an output"));
   EXPECT_THAT(cause({.sync_tolerance_ms = -1}), HasSubstr("'sync_tolerance_ms' is -1"));
   EXPECT_THAT(cause({}, "inputs: {a: {values: [1]}}\nstages: [{op: relu}]\noutputs: [relu]"), HasSubstr("constant"));
+}
+
+TensorFields reals(const Shape& shape, const std::vector<float>& values) {
+  const auto* bytes = reinterpret_cast<const std::uint8_t*>(values.data());
+  return {{}, "f32", shape, payload({bytes, bytes + sizeof(float) * values.size()})};
+}
+
+TEST_F(Running, AListComesAndGoesAsATensorOfItsLength) {
+  start("inputs: {a: {columns: [x, y], capacity: 3}}\nstages: [{op: filter, where: x > 1}]\noutputs: [filter]");
+  EXPECT_FALSE(takes_images(runner_->inputs()[0]));
+  runner_->receive(0, reals({3, 2}, {1, 2, 3, 4, 5, 6}));
+  EXPECT_EQ(result(0).route.kind, MessageKind::tensor);
+  EXPECT_THAT(result(0).shape, ElementsAre(2, 2));
+  EXPECT_THAT(result(0).bytes, testing::ElementsAreArray(reals({2, 2}, {3, 4, 5, 6}).data.bytes));
+  runner_->receive(0, reals({4, 2}, std::vector<float>(8)));
+  runner_->receive(0, reals({1, 3}, {1, 2, 3}));
+  runner_->receive(0, reals({0, 2}, {}));
+  EXPECT_THAT(result(1).shape, ElementsAre(0, 2));
+  EXPECT_EQ(dropped(Drop::malformed), 2U);
+  EXPECT_EQ(runner_->health().builds, 1U);
+}
+
+TEST_F(Running, AFrameWithBadParametersIsCountedAndNotPublished) {
+  start(R"(
+inputs: {corner: {type: f32, shape: [2]}, cloud: {values: [[0, 0, 1]]}}
+stages: [{op: height_map, in: cloud, pose: [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0]], origin: {from: corner},
+          resolution: 1, size: 1}]
+outputs: [height_map])");
+  runner_->receive(0, reals({2}, {NAN, 0}));
+  await([&] { return dropped(Drop::bad_parameters) == 1; });
+  EXPECT_THAT(diagnose(runner_->health(), {}).message, HasSubstr("dropped 1 (bad_parameters)"));
+  EXPECT_TRUE(locked(published_).empty());
+  runner_->receive(0, reals({2}, {0, 0}));
+  EXPECT_THAT(result(0).bytes, testing::ElementsAreArray(reals({1}, {1}).data.bytes));
 }
 
 }  // namespace
