@@ -53,6 +53,18 @@ def test_runs_as_it_is(native, name):
         assert [step["kind"] for step in native.report["steps"]].count("kernel") == 1
 
 
+def test_color_blobs(native):
+    tinted = (skimage.data.coffee() * [0.6, 0.9, 1]).astype("u1")
+    got = results(native, "color_blobs", {"camera": tinted}, ["balanced", "solid", "cones"])
+    means = tinted.mean((0, 1))
+    assert_close(got["balanced"], stored(tinted * means[1] / means, "u1"), 1)
+    hsv = cv2.cvtColor(got["balanced"], cv2.COLOR_RGB2HSV)
+    red = cv2.inRange(hsv, (170, 100, 60), (255, 255, 255)) | cv2.inRange(hsv, (0, 100, 60), (15, 255, 255))
+    assert_close(got["solid"][1:-1, 1:-1], cv2.medianBlur(red, 3)[1:-1, 1:-1])
+    areas = cv2.connectedComponentsWithStats(got["solid"])[2][1:, cv2.CC_STAT_AREA]
+    assert got["cones"][:, 4].tolist() == sorted(areas[areas >= 100], reverse=True) != []
+
+
 def test_edges(native):
     photo = skimage.data.chelsea()
     got = results(native, "edges", {"camera": photo}, ["edges", "levels"])

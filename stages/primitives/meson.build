@@ -1,11 +1,17 @@
 # NAME.cuh runs on the GPU. NAME.cpp describes the primitive, and runs it on the CPU.
 primitives = [
   'compact',
+  'components',
+  'heaviest',
+  'moments',
+  'nearest_site',
+  'paint',
   'suppress',
 ]
 # What several of them may include.
 primitive_parts = [
   'ranking',
+  'runs',
 ]
 primitives_folder = meson.current_source_dir()
 

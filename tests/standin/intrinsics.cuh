@@ -172,6 +172,8 @@ DEVICE u32 atomic_count(u32* count, u32 last) {
   return old;
 }
 
+DEVICE i32 load_relaxed(const i32* slot) { return *slot; }
+
 DEVICE u32 permute(u32 low, u32 high, u32 selector) {
   u32 result = 0;
   for (u32 i = 0; i < 4; ++i) result |= u32((u64(high) << 32 | low) >> (selector >> 4 * i & 7) * 8 & 255) << 8 * i;
@@ -219,6 +221,8 @@ DEVICE f32 add_rounding_down(f32 a, f32 b) {
   const f32 part = sum - a;
   return (a - (sum - part)) + (b - part) < 0 ? nextafterf(sum, -__builtin_inff()) : sum;
 }
+
+DEVICE f32 rounded_root(i64 whole) { return f32(__builtin_sqrt(double(whole))); }
 
 DEVICE i32 bits_of(f32 x) { return __builtin_bit_cast(i32, x); }
 DEVICE f32 from_bits(u32 bits) { return __builtin_bit_cast(f32, bits); }

@@ -156,6 +156,8 @@ DEVICE T fetch_and(T* slot, T value) {
 }
 /// Returns the old count, and wraps to 0 after `last`.
 DEVICE u32 atomic_count(u32* count, u32 last) { return atomicInc(count, last); }
+/// Of a slot that other threads' atomics may be changing.
+DEVICE i32 load_relaxed(const i32* slot) { return *static_cast<const volatile i32*>(slot); }
 
 /// Each nibble of `selector` picks one of the eight bytes.
 DEVICE u32 permute(u32 low, u32 high, u32 selector) { return __byte_perm(low, high, selector); }
@@ -209,6 +211,8 @@ ON_PAIRS(greatest_of_pairs, "max.f16x2")
 #endif
 
 DEVICE f32 add_rounding_down(f32 a, f32 b) { return __fadd_rd(a, b); }
+/// As exact as an f32 can be, although the number may have more digits than one.
+DEVICE f32 rounded_root(i64 whole) { return f32(sqrt(double(whole))); }
 DEVICE f32 least(f32 a, f32 b) { return fminf(a, b); }
 DEVICE f32 greatest(f32 a, f32 b) { return fmaxf(a, b); }
 DEVICE i32 bits_of(f32 x) { return __float_as_int(x); }

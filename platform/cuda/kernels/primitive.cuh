@@ -61,6 +61,11 @@ DEVICE T& shared_as() {
   return *reinterpret_cast<T*>(shared_memory<sizeof(T)>());
 }
 
+/// The top bit of each byte that is not 0.
+DEVICE u32 nonzero_bytes(u32 word) { return (((word & 0x7F7F7F7F) + 0x7F7F7F7F) | word) & 0x80808080; }
+/// The four, side by side.
+DEVICE u32 top_bits_of_bytes(u32 word) { return (word & 0x80808080) * 0x204081 >> 28; }
+
 DEVICE u32 lanes_before() { return (1U << lane_index()) - 1; }
 
 /// Every lane gets the result.

@@ -1,0 +1,52 @@
+#include "stages/primitives/components.hpp"
+#include "stages/primitives/runs.hpp"
+
+namespace pipeline_runtime::stages {
+namespace {
+
+void sum_moments_on_cpu(const PrimitiveCall& call) {
+  constexpr std::int64_t kFlipped = ComponentMoments::kFlipped;
+  const runs::ValuesOfRuns labels(call, "labels");
+  const HostRows bounds = call.tensor<std::int32_t>("bounds");
+  const HostRows sums = call.tensor<std::int64_t>("sums");
+  for (std::int64_t y = 0, height = call.constant("kHeight"); y < height; ++y) {
+    labels.for_each_in_row(y, [&](std::int32_t label, std::int64_t x, std::int64_t length) {
+      sums[label - 1][0] += length * x + length * (length - 1) / 2;
+      sums[label - 1][1] += length * y;
+      std::int32_t* bound = bounds[label - 1];
+      for (const std::int64_t own : {kFlipped - x, kFlipped - y, x + length, y + 1}) {
+        *bound = std::max(*bound, static_cast<std::int32_t>(own));
+        ++bound;
+      }
+    });
+  }
+}
+
+}  // namespace
+
+ComponentMoments sum_moments(Stage& stage, const Components& components, const Heaviest& heaviest) {
+  constexpr std::int64_t kRowsOfThread = 4;
+  constexpr std::int64_t kSharedLabels = runs::kTileThreads;
+  constexpr std::int64_t kBytesOfLabel = 28;
+  const Size size = components.size;
+  const std::int64_t most = heaviest.weights.shape[0];
+  ComponentMoments moments{stage.add_tensor({Type::i32, {most, 4}}), stage.add_tensor({Type::i64, {most, 2}})};
+  stage.add_primitive({.name = "moments",
+                       .operands = {{"bits", components.bits.id},
+                                    {"parents", components.parents.id},
+                                    {"labels", heaviest.labels.id},
+                                    {"bounds", moments.bounds.id, Primitive::Use::cleared},
+                                    {"sums", moments.sums.id, Primitive::Use::cleared}},
+                       .constants = {{"kHeight", size.height},
+                                     {"kWords", runs::words_across(size)},
+                                     {"kFlipped", ComponentMoments::kFlipped},
+                                     {"kRowsOfThread", kRowsOfThread},
+                                     {"kSharedLabels", kSharedLabels}},
+                       .launches = {{"sum_moments", runs::kTileThreads,
+                                     runs::count_tiles(size, runs::kTileRows * kRowsOfThread),
+                                     kSharedLabels * kBytesOfLabel}},
+                       .on_cpu = sum_moments_on_cpu});
+  return moments;
+}
+
+}  // namespace pipeline_runtime::stages
