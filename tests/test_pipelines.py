@@ -7,6 +7,7 @@ import skimage.data
 import yaml
 from harness import ROOT, assert_close
 from stages.sweep import bilinear, greatest, least, lower_median, stored, windows
+from stages.test_masks import inflated
 
 PIPELINES = {path.stem: path for path in sorted((ROOT / "pipelines").glob("*.yaml"))}
 GRAY = skimage.data.camera()[::2, ::2]
@@ -187,6 +188,18 @@ def test_multi_camera(native):
         want = undistorted(frame, lens, matrix, (640, 400)).transpose(2, 0, 1) / 255
         assert_close(batch[index], want.astype("f2"), 1.2 / 255, name)
         np.testing.assert_allclose(native.report["outputs"]["batch"]["camera_matrix"][index], matrix, atol=1e-9)
+
+
+def test_lidar_costmap(native):
+    """A picture's dark pixels stand for obstacles, with two returns from the middle of each cell."""
+    rows, columns = np.nonzero(GRAY < 12)
+    scan = np.column_stack([(columns - 127.5) * 0.05, (rows - 127.5) * 0.05, rows % 3 - 0.5, rows]).repeat(2, 0)
+    turned = np.float32([[0, -1, 0, 1], [1, 0, 0, 0], [0, 0, 1, 0.5], [0, 0, 0, 1]])
+    got = results(native, "lidar_costmap", {"lidar": (scan[:9], scan), "pose": (np.eye(4), turned)}, ["cost"], frames=2)
+    lethal, is_high = np.zeros((400, 400), "u1"), rows % 3 > 0
+    lethal[72 + columns[is_high], 347 - rows[is_high]] = 254
+    assert_close(got["cost"], inflated(lethal, 0.05, 0.22, 0.55))
+    assert [native.report["outputs"]["cost"][key] for key in ("origin", "resolution")] == [[-10, -10], 0.05]
 
 
 def test_terrain_cost(native):
