@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=schema.json
-# The front end of visual-inertial odometry, for two grey cameras: a rectified pyramid, gradients and a corner score.
+# The front end of visual-inertial odometry, for two grey cameras: a rectified pyramid, gradients and a corner score,
+# and the left camera's feature tracks.
 inputs:
   left: {format: mono8, size: 752x480, calibration: calibration/left.yaml}
   right: {format: mono8, size: 752x480, calibration: calibration/right.yaml}
@@ -22,5 +23,7 @@ stages:
         op: expr
         in: {s: $each_structure}
         formula: "(s[0] + s[2]) / 2 - sqrt((s[0] - s[2]) * (s[0] - s[2]) / 4 + s[1] * s[1])"
+  - {name: tracks, op: track, in: left_0, max: 200, grid: 5x4}
 outputs: [left_0, left_1, left_2, left_3, left_gx, left_gy, left_corners,
-          right_0, right_1, right_2, right_3, right_gx, right_gy, right_corners]
+          right_0, right_1, right_2, right_3, right_gx, right_gy, right_corners,
+          tracks]

@@ -9,6 +9,8 @@ stage_files = [
   'depth/points.cpp',
   'detection/detect.cpp',
   'detection/top_k.cpp',
+  'features/corners.cpp',
+  'features/optical_flow.cpp',
   'gather/crop.cpp',
   'gather/flip.cpp',
   'gather/gather.cpp',
@@ -61,6 +63,7 @@ stage_files = [
 shared_files = [
   'detection/head.cpp',
   'detection/ranked.cpp',
+  'features/corner_scores.cpp',
   'gather/lens.cpp',
   'gather/sampling.cpp',
   'gather/scaling.cpp',

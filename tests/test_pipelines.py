@@ -150,6 +150,8 @@ def test_stereo_vio(native):
         assert_close(got[f"{side}_gy"], cv2.Sobel(base, cv2.CV_16S, 0, 1))
         corners = cv2.cornerMinEigenVal(base, 3) * np.float32((4 * 255) ** 2)  # OpenCV scales its gradients to 1.
         assert_close(got[f"{side}_corners"], corners, 1e-5 * corners.max())
+    assert len(got["tracks"]) > 180
+    assert_close(got["tracks"][:10, :2], cv2.goodFeaturesToTrack(got["left_0"], 10, 0.01, 15)[:, 0])
 
 
 def test_depth_obstacles(native):

@@ -26,7 +26,10 @@ std::vector<GeneratedKernel> generate(const Primitive& primitive, const Program&
                           name, value);
   source += "\n  Timer timer;\n";
   for (const Primitive::Operand& operand : primitive.operands) {
-    source += declaration_of(operand, program);
+    const auto items = std::ranges::count(primitive.operands, operand.name, &Primitive::Operand::name);
+    const std::string declaration =
+        operand.is_item ? fmt::format("  View {}[{}];\n", operand.name, items) : declaration_of(operand, program);
+    if (!source.ends_with(declaration)) source += declaration;
     signature.views.push_back({operand.tensor});
   }
   for (const auto& [name, value] : primitive.numbers) {

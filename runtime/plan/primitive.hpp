@@ -29,6 +29,7 @@ struct Primitive {
     TensorId tensor = 0;
     Use use = Use::read;
     Needed needed = Needed::always;
+    bool is_item = false;  ///< Neighbours of one name form an array of Views, as the levels of a pyramid do.
   };
   /// An f32 or an i32 that is the same for a whole frame, such as a live parameter.
   struct Number {
@@ -78,8 +79,8 @@ class PrimitiveCall {
       : primitive_(primitive), tensors_(tensors), parameters_(parameters), pool_(pool) {}
 
   template <class T>
-  [[nodiscard]] HostRows<T> tensor(std::string_view name) const {
-    return {tensors_[named(primitive_.operands, name).tensor]};
+  [[nodiscard]] HostRows<T> tensor(std::string_view name, std::ptrdiff_t item = 0) const {
+    return {tensors_[(&named(primitive_.operands, name))[item].tensor]};
   }
   /// `T` is float or std::int32_t, as the number's formula is.
   template <class T = float>

@@ -1,6 +1,8 @@
 #include "stages/gather/lens.hpp"
 
+#include <algorithm>
 #include <numbers>
+#include <utility>
 
 namespace pipeline_runtime::stages {
 namespace {
@@ -16,6 +18,20 @@ Value arctangent(const Value& x) {
       fma(fma(fma(8.05374449538e-2, t2, -1.38776856032e-1), t2, 1.99777106478e-1), t2, -3.33329491539e-1);
   return select(is_large, kPi / 2, select(is_medium, kPi / 4, 0)) + fma(tail * t2, t, t);
 }
+
+/// Of 0 <= x < pi / 2, by Lambert's continued fraction.
+Value tangent(const Value& x) {
+  Value above = 15.0F;
+  Value below = 1.0F;
+  for (int odd = 13; odd > 0; odd -= 2) below = std::exchange(above, above * odd - x * x * below);
+  return x * below / above;
+}
+
+// Newton's method, with differences for derivatives. A ray that then misses its pixel by more than a share of the focal
+// length is refused, so too few steps could only give NaN.
+constexpr int kNewtonSteps = 8;
+constexpr float kMostMiss = 1e-4F;
+constexpr float kNudge = 1.0F / 512;
 
 /// The camera matrix, after the projection onto a tilted sensor if there is one.
 Matrix3 sensor_matrix(const Camera& camera) {
@@ -89,6 +105,46 @@ std::array<Value, 2> Lens::operator()(const std::array<Value, 3>& ray) const {
   const std::array<Value, 2> bent = camera_.lens == Camera::Lens::fisheye ? bend_fisheye(x, y) : bend_pinhole(x, y);
   const std::array<Value, 3> pixel = to_pixel_(bent[0], bent[1]);
   return {pixel[0] / pixel[2], pixel[1] / pixel[2]};
+}
+
+std::array<Value, 2> Lens::unbend_pinhole(const Value& x, const Value& y) const {
+  if (std::ranges::all_of(camera_.distortion, [](double k) { return k == 0; })) return {x, y};
+  Value u = x;
+  Value v = y;
+  for (int step = 0; step < kNewtonSteps; ++step) {
+    const std::array<Value, 2> here = bend_pinhole(u, v);
+    const std::array<Value, 2> right = bend_pinhole(u + kNudge, v);
+    const std::array<Value, 2> below = bend_pinhole(u, v + kNudge);
+    const std::array jacobian = {right[0] - here[0], below[0] - here[0], right[1] - here[1], below[1] - here[1]};
+    const Value scale = kNudge / (jacobian[0] * jacobian[3] - jacobian[1] * jacobian[2]);
+    u = u + (jacobian[3] * (x - here[0]) - jacobian[1] * (y - here[1])) * scale;
+    v = v + (jacobian[0] * (y - here[1]) - jacobian[2] * (x - here[0])) * scale;
+  }
+  const std::array<Value, 2> bent = bend_pinhole(u, v);
+  // Far outside its view, a polynomial may turn back through the centre.
+  const Value is_ray = max(abs(bent[0] - x), abs(bent[1] - y)) < kMostMiss && u * x + v * y >= 0 && is_finite(u + v);
+  return {select(is_ray, u, kNaN), select(is_ray, v, kNaN)};
+}
+
+std::array<Value, 2> Lens::unbend_fisheye(const Value& x, const Value& y) const {
+  const Value r = sqrt(fma(x, x, y * y));
+  const auto bent = [&](const Value& angle) {
+    return fma(angle, series({0, 1, 2, 3}, angle * angle).value_or(0), angle);
+  };
+  Value angle = r;
+  for (int step = 0; step < kNewtonSteps; ++step)
+    angle = angle + (r - bent(angle)) * kNudge / (bent(angle + kNudge) - bent(angle));
+  const Value is_ray = abs(bent(angle) - r) < kMostMiss && angle >= 0 && angle < std::numbers::pi / 2;
+  const Value scale = select(is_ray, select(r > 0, tangent(angle) / r, 1), kNaN);
+  return {x * scale, y * scale};
+}
+
+std::array<Value, 2> Lens::ray_of(Stage& stage, const Value& x, const Value& y) const {
+  const std::optional<Matrix3> from_pixel = inverse(sensor_matrix(camera_));
+  if (!from_pixel) stage.fail("the camera matrix has no inverse; check the calibration and the stages before this");
+  const std::array<Value, 3> bent = Projection(stage, *from_pixel, is_affine(*from_pixel))(x, y);
+  return camera_.lens == Camera::Lens::fisheye ? unbend_fisheye(bent[0] / bent[2], bent[1] / bent[2])
+                                               : unbend_pinhole(bent[0] / bent[2], bent[1] / bent[2]);
 }
 
 }  // namespace pipeline_runtime::stages

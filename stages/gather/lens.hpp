@@ -11,6 +11,8 @@ class Lens {
  public:
   Lens(Stage& stage, const Camera& camera);
   std::array<Value, 2> operator()(const std::array<Value, 3>& ray) const;
+  /// The other way: x and y of a pixel's ray at depth 1. They are NaN where the lens has no such ray.
+  [[nodiscard]] std::array<Value, 2> ray_of(Stage& stage, const Value& x, const Value& y) const;
 
  private:
   /// `k[0] * t + k[1] * t^2 + ...` for the coefficients with these indices, as far as they are not zero.
@@ -19,6 +21,8 @@ class Lens {
   [[nodiscard]] Value precise_factor(const std::vector<std::size_t>& indices, const Value& t) const;
   [[nodiscard]] std::array<Value, 2> bend_pinhole(const Value& x, const Value& y) const;
   [[nodiscard]] std::array<Value, 2> bend_fisheye(const Value& x, const Value& y) const;
+  [[nodiscard]] std::array<Value, 2> unbend_pinhole(const Value& x, const Value& y) const;
+  [[nodiscard]] std::array<Value, 2> unbend_fisheye(const Value& x, const Value& y) const;
 
   Camera camera_;
   std::vector<Value> k_;

@@ -2,16 +2,21 @@
 primitives = [
   'compact',
   'components',
+  'follow',
   'heaviest',
   'moments',
   'nearest_site',
   'paint',
+  'sort',
+  'spread',
   'suppress',
 ]
 # What several of them may include.
 primitive_parts = [
+  'lucas_kanade',
   'ranking',
   'runs',
+  'spacing',
 ]
 primitives_folder = meson.current_source_dir()
 

@@ -74,6 +74,19 @@ DEVICE u32 ballot(bool holds) {
 DEVICE bool all_lanes(bool holds) { return ballot(!holds) == 0; }
 DEVICE void sync_warp() { lane->exchange(0); }
 
+DEVICE u32 lanes_with_same(u32 value) {
+  const u64* given = lane->exchange(value);
+  u32 bits = 0;
+  for (u32 source = 0; source < 32; ++source) bits |= u32(given[source] == value) << source;
+  return bits;
+}
+DEVICE i32 sum_in_warp(i32 value) {
+  const u64* given = lane->exchange(u32(value));
+  u32 sum = 0;
+  for (u32 source = 0; source < 32; ++source) sum += u32(given[source]);
+  return i32(sum);
+}
+
 DEVICE i32 count_bits(u32 bits) { return __builtin_popcount(bits); }
 DEVICE i32 leading_zeros(u32 bits) { return bits == 0 ? 32 : __builtin_clz(bits); }
 DEVICE i32 trailing_zeros(u32 bits) { return bits == 0 ? 32 : __builtin_ctz(bits); }

@@ -9,6 +9,7 @@ from typing import Any
 
 import card
 import cv2
+import features
 import masks
 import numpy as np
 from agreement import LEAST_AGREEMENT
@@ -18,7 +19,7 @@ from task import Task
 from worker import Worker
 from workloads import FULL_HD, Choice, Workload, is_chosen
 
-FAMILIES = [masks]
+FAMILIES = [features, masks]
 TASKS: dict[str, Task] = {task.name: task for family in FAMILIES for task in family.TASKS}
 CPU_FRAMES = 11
 

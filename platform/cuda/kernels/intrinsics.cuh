@@ -61,6 +61,17 @@ DEVICE void sync_warp() { __syncwarp(); }
 /// A barrier that also counts the threads in which it holds.
 DEVICE i32 count_in_block(bool holds) { return __syncthreads_count(holds); }
 
+/// A bit for each lane that has this value.
+DEVICE u32 lanes_with_same(u32 value) { return __match_any_sync(~0U, value); }
+DEVICE i32 sum_in_warp(i32 value) {
+#if __CUDA_ARCH__ < 800
+  for (int bit = 16; bit > 0; bit /= 2) value += __shfl_xor_sync(~0U, value, bit);
+  return value;
+#else
+  return __reduce_add_sync(~0U, value);
+#endif
+}
+
 DEVICE i32 count_bits(u32 bits) { return __popc(bits); }
 /// 32 for no bits.
 DEVICE i32 leading_zeros(u32 bits) { return __clz(bits); }
