@@ -63,7 +63,7 @@ MISTAKES = {
         "'color'",
         "bgr8",
     ),
-    "unknown colours": (stages("name: s, op: color, to: ^hsv"), "'hsv'", "bgra8, mono16"),
+    "unknown colours": (stages("name: s, op: color, to: ^cielab"), "'cielab'", "bgra8, hsv8, mono16"),
     "too large": (camera("type: f32, shape: ^[65536, 65536]"), "elements"),
     "five axes": (camera("type: f32, shape: ^[2, 2, 2, 2, 2]"), "input 'a'"),
     "missing source": (camera("source: ^nowhere.png"), "nowhere.png"),

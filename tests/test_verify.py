@@ -42,3 +42,16 @@ def test_inexact_stages_in_a_row_beside_a_constant(run):
     run.write({"a": values, "gain": {"values": 0.5}}, stages, ["share"])
     got = run.results(["share"], "--verify", frames=2)["share"]
     np.testing.assert_allclose(got, np.exp(values / 2) / np.exp(values / 2).sum(), rtol=1e-5)
+
+
+def test_a_list_that_is_handed_over_keeps_its_place_in_the_image(cpu):
+    stages = [
+        {"op": "resize", "factor": 0.5},
+        {"op": "corners", "max": 9},
+        {"name": "inexact", "op": "filter", "where": "exp(x / 99) > 0"},
+        {"name": "flow", "op": "optical_flow", "in": ["a", "a", "inexact"]},
+    ]
+    cpu.write({"a": {"format": "mono8", "size": "128x96"}}, stages, ["flow"])
+    got = cpu.results(["flow", "inexact"], "--verify")
+    np.testing.assert_allclose(got["flow"][:, :2], got["inexact"][:, :2] * 2 + 0.5, atol=0.01)
+    assert len(got["flow"]) == 9
