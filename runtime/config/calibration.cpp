@@ -66,10 +66,12 @@ void read_rectification(const Setting& keys, Camera& camera) {
   const Setting* projection = find_any(keys, {"projection_matrix", "p"});
   if (rotation == nullptr || projection == nullptr) return;
   for_rectify(camera, [&] {
-    const Camera::Rectification given = {left_square(finite_numbers(*rotation, 9)), intrinsic_matrix(*projection, 12)};
+    Camera::Rectification given = {left_square(finite_numbers(*rotation, 9)), intrinsic_matrix(*projection, 12)};
     if (!inverse(product(given.matrix, given.rotation))) return;  // Zeros stand for none.
     if (given.matrix[0] <= 0 || given.matrix[4] <= 0) projection->fail("has a focal length that is not above 0");
     if (determinant(given.rotation) < 0) rotation->fail("mirrors the view, which no rotation does; check its signs");
+    const std::vector<double> p = finite_numbers(*projection);
+    given.shift = applied(inverse(given.matrix).value_or(Matrix3{}), {p[3], p[7], p[11]});
     camera.rectification = given;
   });
 }
@@ -279,10 +281,11 @@ Camera as_rectified(const Camera& raw, const Setting& setting) {
     setting.fail(
         "has distortion and no R and P, so it does not describe rectified images; give their {fx, fy, cx, cy}");
   }
-  const Matrix3 matrix = raw.rectification ? raw.rectification->matrix : raw.matrix;
-  return {.matrix = matrix,
+  const Camera::Rectification done = raw.rectification.value_or(
+      Camera::Rectification{kIdentity, raw.matrix, raw.mounted ? raw.mounted->from_rig.shift : Vector3{}});
+  return {.matrix = done.matrix,
           .distortion = std::vector<double>(14),
-          .rectification = Camera::Rectification{kIdentity, matrix},
+          .rectification = Camera::Rectification{kIdentity, done.matrix, done.shift},
           .state = LensState::rectified};
 }
 

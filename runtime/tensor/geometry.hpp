@@ -11,6 +11,8 @@
 
 namespace pipeline_runtime {
 
+using Vector3 = std::array<double, 3>;
+
 inline constexpr Matrix3 kIdentity = {1, 0, 0, 0, 1, 0, 0, 0, 1};
 
 Matrix3 product(const Matrix3& a, const Matrix3& b);
@@ -30,6 +32,7 @@ struct Camera {
   struct Rectification {
     Matrix3 rotation;
     Matrix3 matrix;
+    Vector3 shift{};  ///< The `t` of `P = matrix * [I | t]`, in metres. Those of a pair differ by its baseline.
   };
 
   Matrix3 matrix = kIdentity;
@@ -41,8 +44,6 @@ struct Camera {
   bool needs_precision = false;  ///< Its radial terms cancel so far that plain f32 sums would misplace pixels.
   std::shared_ptr<const MountedCamera> mounted;  ///< Where the calibration tells its place on a rig.
 };
-
-using Vector3 = std::array<double, 3>;
 
 /// Takes a point `p` to `rotation * p + shift`.
 struct Pose {

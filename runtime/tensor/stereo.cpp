@@ -154,7 +154,7 @@ Camera::Rectification rectify_pair(const MountedCamera& own, const MountedCamera
   const Matrix3 view = is_fisheye ? common_fisheye_view(pair, size) : common_pinhole_view(pair, size, 1 - along);
   const bool is_finite = std::ranges::all_of(view, [](double entry) { return std::isfinite(entry); });
   if (!is_finite || !(view[0] > 0)) throw Error("the cameras have no view in common");
-  return {pair[0].rotation, view};
+  return {pair[0].rotation, view, applied(pair[0].rotation, own.from_rig.shift)};
 }
 
 }  // namespace pipeline_runtime

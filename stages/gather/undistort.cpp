@@ -62,8 +62,8 @@ Camera::Rectification rectification_of(const Stage& stage) {
 
 Tensor rectify(Stage& stage) {
   const Camera::Rectification wanted = rectification_of(stage);
-  return straighten(stage, wanted.matrix, wanted.rotation, Camera::Rectification{kIdentity, wanted.matrix},
-                    LensState::rectified);
+  return straighten(stage, wanted.matrix, wanted.rotation,
+                    Camera::Rectification{kIdentity, wanted.matrix, wanted.shift}, LensState::rectified);
 }
 
 }  // namespace
