@@ -93,6 +93,8 @@ class Lowering {
       names.emplace_back(program_.tensors[result.id].name);
       if (result.name == link.port) return result;
     }
+    if (const auto why = withheld_.find({link.node, link.port}); why != withheld_.end())
+      throw Mistake(link.place, why->second);
     throw Mistake(link.place, fmt::format("{} is not one tensor's name; write {}",
                                           quote(link.port.empty() ? names[0].substr(0, names[0].find('.')) : link.port),
                                           list_words(names)));
@@ -135,7 +137,9 @@ class Lowering {
       const std::size_t island = fuses ? 0 : ++islands_;
       Stage stage = open(index, node.keys, island, inputs);
       if (copy == 0) check_declared_limits(stage, *node.type);
-      results = node.type->lower(stage).tensors;
+      Results lowered = node.type->lower(stage);
+      results = std::move(lowered.tensors);
+      for (const auto& [port, why] : lowered.withheld) withheld_[{graph_.inputs.size() + index, port}] = why;
       Tensor result = results.at(0);
       if (copies > 1 && (result.type != inputs[0].type || result.shape != inputs[0].shape)) {
         iterations->fail(fmt::format("needs a stage that keeps type and shape, and this turns {} into {}",
@@ -185,6 +189,7 @@ class Lowering {
   Budget budget_{graph_.inputs.size()};
   std::vector<std::vector<Tensor>> results_;            ///< By node, each named as its port.
   std::map<std::string, Tensor, std::less<>> sources_;  ///< Of the parameters of the stage that is being added.
+  std::map<std::pair<std::size_t, std::string>, std::string> withheld_;  ///< By node and port.
   std::vector<Delay> delays_;
   std::size_t islands_ = 0;
 };

@@ -44,6 +44,8 @@ struct Results {
   explicit Results(std::vector<Tensor> named) : tensors(std::move(named)) {}
 
   std::vector<Tensor> tensors;
+  /// Why it cannot give a port that it usually has, for whoever asks for that one.
+  std::map<std::string, std::string> withheld;
 };
 
 /// Gives a tensor's element at an index.
