@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=schema.json
 # The front end of visual-inertial odometry, for two grey cameras: a rectified pyramid, gradients and a corner score,
-# and the left camera's feature tracks.
+# and the left camera's feature tracks and depth.
 inputs:
   left: {format: mono8, size: 752x480, calibration: calibration/left.yaml}
   right: {format: mono8, size: 752x480, calibration: calibration/right.yaml}
@@ -24,6 +24,7 @@ stages:
         in: {s: $each_structure}
         formula: "(s[0] + s[2]) / 2 - sqrt((s[0] - s[2]) * (s[0] - s[2]) / 4 + s[1] * s[1])"
   - {name: tracks, op: track, in: left_0, max: 200, grid: 5x4}
+  - {name: disparity, op: stereo, in: [left_straight, right_straight], disparities: 64}   # From 0.76 m away.
 outputs: [left_0, left_1, left_2, left_3, left_gx, left_gy, left_corners,
           right_0, right_1, right_2, right_3, right_gx, right_gy, right_corners,
-          tracks]
+          tracks, disparity.depth]

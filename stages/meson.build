@@ -7,6 +7,7 @@ stage_files = [
   'depth/fill_holes.cpp',
   'depth/height_map.cpp',
   'depth/points.cpp',
+  'depth/stereo.cpp',
   'detection/detect.cpp',
   'detection/top_k.cpp',
   'features/corners.cpp',
@@ -61,6 +62,7 @@ stage_files = [
 ]
 
 shared_files = [
+  'depth/triangulation.cpp',
   'detection/head.cpp',
   'detection/ranked.cpp',
   'features/corner_scores.cpp',

@@ -36,8 +36,9 @@ OPENINGS = [
 
 @functools.cache
 def all_ops():
-    """But for `infer`, whose bytes are its engine's."""
-    return [op for op in subprocess.check_output([BINARY, "--list-stages"], text=True).split() if op != "infer"]
+    """But for `infer`, whose bytes are its engine's, and `stereo`, which is too slow on the stand-in."""
+    ops = subprocess.check_output([BINARY, "--list-stages"], text=True).split()
+    return [op for op in ops if op not in ("infer", "stereo")]
 
 
 @dataclass

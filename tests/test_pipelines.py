@@ -133,7 +133,8 @@ def test_raw_camera(native):
 def test_stereo_vio(native):
     pair = (cv2.cvtColor(side[:480], cv2.COLOR_RGB2GRAY) for side in skimage.data.stereo_motorcycle()[:2])
     frames = {side: cv2.resize(frame, (752, 480)) for side, frame in zip(("left", "right"), pair, strict=True)}
-    got = results(native, "stereo_vio", frames, [*load("stereo_vio")["outputs"], "left_straight", "right_straight"])
+    inner = ["left_straight", "right_straight", "disparity"]
+    got = results(native, "stereo_vio", frames, [*load("stereo_vio")["outputs"], *inner])
     for side, frame in frames.items():
         info = yaml.safe_load((ROOT / "pipelines" / "calibration" / f"{side}.yaml").read_text())
         keys = "camera_matrix", "distortion_coefficients", "rectification_matrix", "projection_matrix"
@@ -150,6 +151,7 @@ def test_stereo_vio(native):
         assert_close(got[f"{side}_gy"], cv2.Sobel(base, cv2.CV_16S, 0, 1))
         corners = cv2.cornerMinEigenVal(base, 3) * np.float32((4 * 255) ** 2)  # OpenCV scales its gradients to 1.
         assert_close(got[f"{side}_corners"], corners, 1e-5 * corners.max())
+    assert_close(got["disparity.depth"], np.float32(47.85) / np.where(got["disparity"] > 0, got["disparity"], np.nan))
     assert len(got["tracks"]) > 180
     assert_close(got["tracks"][:10, :2], cv2.goodFeaturesToTrack(got["left_0"], 10, 0.01, 15)[:, 0])
 

@@ -7,6 +7,7 @@ primitives = [
   'moments',
   'nearest_site',
   'paint',
+  'semi_global',
   'sort',
   'spread',
   'suppress',

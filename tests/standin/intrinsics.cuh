@@ -72,6 +72,11 @@ DEVICE u32 ballot(bool holds) {
   return bits;
 }
 DEVICE bool all_lanes(bool holds) { return ballot(!holds) == 0; }
+DEVICE u32 least_in_warp(u32 value) {
+  const u64* given = lane->exchange(value);
+  for (u32 source = 0; source < 32; ++source) value = given[source] < value ? u32(given[source]) : value;
+  return value;
+}
 DEVICE void sync_warp() { lane->exchange(0); }
 
 DEVICE u32 lanes_with_same(u32 value) {

@@ -12,6 +12,7 @@ import cv2
 import features
 import masks
 import numpy as np
+import stereo
 from agreement import LEAST_AGREEMENT
 from ours import RESULT, Ours
 from resident import Row, failure_of, measure_each
@@ -19,7 +20,7 @@ from task import Task
 from worker import Worker
 from workloads import FULL_HD, Choice, Workload, is_chosen
 
-FAMILIES = [features, masks]
+FAMILIES = [features, stereo, masks]
 TASKS: dict[str, Task] = {task.name: task for family in FAMILIES for task in family.TASKS}
 CPU_FRAMES = 11
 
