@@ -58,8 +58,17 @@ class RunForest {
     const auto reach = [&](std::int64_t word) { return bits_[word] | (diagonals_ ? bits_[word] << 1 : 0); };
     for (std::int64_t x = 0, word = y * words_; x < words_; ++x, ++word) {
       const std::int64_t above = word - words_;
-      for (auto at = (starts(word) & reach(above)) | (starts(above) & reach(word)); at != 0; at &= at - 1)
-        unite(run_at(above, std::countr_zero(at)), run_at(word, std::countr_zero(at)));
+      const std::uint32_t upper_starts = starts(above);
+      const std::uint32_t lower_starts = starts(word);
+      std::uint32_t contacts = (lower_starts & reach(above)) | (upper_starts & reach(word));
+      auto upper = static_cast<std::int32_t>(kRunsOfWord * above - 1);
+      auto lower = static_cast<std::int32_t>(kRunsOfWord * word - 1);
+      for (std::uint32_t rest = upper_starts | lower_starts; contacts != 0; rest &= rest - 1, contacts &= rest) {
+        const std::uint32_t bit = rest & -rest;
+        upper += (upper_starts & bit) != 0 ? 1 : 0;
+        lower += (lower_starts & bit) != 0 ? 1 : 0;
+        if ((contacts & bit) != 0) unite(upper, lower);
+      }
       if (!diagonals_ || x == 0) continue;
       join_across(above - 1, word);
       join_across(word - 1, above);
@@ -83,20 +92,20 @@ class RunForest {
 
  private:
   [[nodiscard]] std::uint32_t starts(std::int64_t word) const { return bits_[word] & ~(bits_[word] << 1); }
-  [[nodiscard]] std::int32_t run_at(std::int64_t word, int bit) const {
-    return static_cast<std::int32_t>(kRunsOfWord * word + std::popcount(starts(word) << (31 - bit)) - 1);
-  }
+
   [[nodiscard]] std::int32_t find(std::int32_t run) const {
     while (parents_[run] != run) run = parents_[run] = parents_[parents_[run]];
     return run;
   }
   void unite(std::int32_t a, std::int32_t b) const {
-    a = find(a);
-    b = find(b);
+    if (parents_[a] == parents_[b]) return;
+    a = find(parents_[a]);
+    b = find(parents_[b]);
     parents_[std::max(a, b)] = std::min(a, b);
   }
   void join_across(std::int64_t left, std::int64_t right) const {
-    if ((bits_[left] >> 31 & bits_[right]) != 0) unite(run_at(left, 31), run_at(right, 0));
+    if ((bits_[left] >> 31 & bits_[right]) != 0)
+      unite(kRunsOfWord * left + std::popcount(starts(left)) - 1, kRunsOfWord * right);
   }
 
   HostRows<const std::uint8_t> mask_;
@@ -135,8 +144,8 @@ Components find_components(Stage& stage, const Tensor& mask, bool diagonals, Cou
   const Spec by_run{Type::i32, {kRunsOfWord, words}};
   Components found{size, stage.add_tensor(by_word), stage.add_tensor(by_word), stage.add_tensor(by_run),
                    stage.add_tensor(by_run)};
-  constexpr std::int64_t kSharedBytes = (2 * kRunsOfWord + 5) * runs::kTileBytes + 4;
- constexpr int kEdgeThreads = 96;
+  constexpr std::int64_t kSharedBytes = 2 * (kRunsOfWord + 1) * runs::kTileBytes + 4 * 641;  // Of TileShared.
+  constexpr int kEdgeThreads = 96;
   stage.add_primitive({.name = "components",
                        .operands = {{"mask", mask.id},
                                     {"bits", found.bits.id, written},

@@ -80,17 +80,19 @@ DEVICE void link_corner(Word above_left, Word above, Word left, Word own, Link l
 }
 
 /// Adds weights to roots, with one atomic for each stretch of the same root.
+template <class WeightOf>
 struct PendingWeight {
-  i32* slot = nullptr;
+  WeightOf weight_of;
+  i32 root = 0;
   i32 weight = 0;
 
-  DEVICE void add(i32* to, i32 more) {
-    if (to != slot) flush();
-    slot = to;
+  DEVICE void add(i32 to, i32 more) {
+    if (to != root) flush();
+    root = to;
     weight += more;
   }
   DEVICE void flush() {
-    if (weight != 0) fetch_add(slot, weight);
+    if (weight != 0) fetch_add(weight_of(root), weight);
     weight = 0;
   }
 };
@@ -117,70 +119,80 @@ DEVICE PixelBits read_pixels(const Operands& in, WordPlace<Operands> place) {
   return {bits.set, Operands::kWeighsAll ? bits.set : bits.weighty};
 }
 
-constexpr i32 kQueuedLinks = 1024;
-
+/// Within a tile, a word has 17 numbers for its runs, so that a number is an index and a warp's runs lie in all banks.
 struct TileShared {
-  i32 parents[kRunsOfWord][kTileThreads];
-  i32 weights[kRunsOfWord][kTileThreads];
-  u32 bits[kTileThreads];
-  u32 links[kQueuedLinks];  ///< Two runs in each.
+  static constexpr u32 kStride = kRunsOfWord + 1;
+  static constexpr i32 kMostLinks = 640;
+
+  i32 parents[kStride * kTileThreads];
+  i32 weights[kStride * kTileThreads];
+  u32 links[kMostLinks];  ///< Two runs in each.
   i32 link_count;
+
+  /// In the place that no run has.
+  DEVICE i32& bits_of(i32 word) { return weights[kStride * word + kRunsOfWord]; }
+
+  /// The word that lies so far above the thread's own, and so far to its left; empty outside the tile.
+  DEVICE Word before(i32 rows, i32 words) {
+    const i32 word = thread_index() - rows * kTileWords - words;
+    return word >= 0 && thread_index() % kTileWords >= words ? Word{u32(bits_of(word)), i32(kStride * word)} : Word{};
+  }
+  DEVICE auto forest() {
+    return forest_of([this](i32 run) { return &parents[run]; });
+  }
+
+  /// Most links give a run its first parent, which takes no search. The rest are queued, so that they fill whole warps.
+  template <bool kDiagonals>
+  DEVICE void join_runs(Word own) {
+    const auto link = [this](i32 earlier, i32 later) {
+      const i32 other = fetch_min(&parents[later], earlier);
+      if (other == later) return;
+      if (const i32 slot = fetch_add(&link_count, 1); slot < kMostLinks) {
+        links[slot] = earlier << 16 | other;
+      } else {
+        forest().unite(earlier, other);
+      }
+    };
+    link_rows<kDiagonals>(before(1, 0), own, ~0U, link);
+    link_corner<kDiagonals>(before(1, 1), before(1, 0), before(0, 1), own, link);
+    sync_block();
+    for (i32 slot = thread_index(), end = least(link_count, kMostLinks); slot < end; slot += kTileThreads)
+      forest().unite(links[slot] >> 16, links[slot] & 0xFFFF);
+  }
 };
 
 template <class Operands>
 DEVICE void label_tiles(const Operands& in) {
+  constexpr u32 kStride = TileShared::kStride;
   TileShared& shared = shared_as<TileShared>();
-  const auto parent_of = [&](u32 run) { return &shared.parents[run % kRunsOfWord][run / kRunsOfWord]; };
-  const auto weight_of = [&](u32 run) { return &shared.weights[run % kRunsOfWord][run / kRunsOfWord]; };
-  const auto in_image = [](u32 run) {
-    return kRunsOfWord * WordPlace<Operands>::of_thread(run / kRunsOfWord).index() + run % kRunsOfWord;
-  };
   const auto place = WordPlace<Operands>::of_thread();
   const PixelBits pixels = read_pixels(in, place);
-  const Word own{pixels.set, i32(thread_index())};
-  shared.bits[own.index] = own.bits;
- if (own.index == 0) shared.link_count = 0;
+  const Word own{pixels.set, i32(kStride * thread_index())};
+  shared.bits_of(thread_index()) = own.bits;
+  if (thread_index() == 0) shared.link_count = 0;
   own.for_each_run([&](i32 run, u32) {
-    *parent_of(run) = run;
-    *weight_of(run) = 0;
+    shared.parents[run] = run;
+    shared.weights[run] = 0;
   });
   sync_block();
-
-  const auto before = [&](i32 rows, i32 words) {
-    const i32 index = own.index - rows * kTileWords - words;
-    return index >= 0 && own.index % kTileWords >= words ? Word{shared.bits[index], index} : Word{};
-  };
-  const auto forest = forest_of(parent_of);
-  // Most links give a run its first parent, which takes no search. The rest are queued, so that they fill whole warps.
-  const auto link = [&](i32 earlier, i32 later) {
-    const i32 other = fetch_min(parent_of(later), earlier);
-    if (other == later) return;
-    if (const i32 slot = fetch_add(&shared.link_count, 1); slot < kQueuedLinks) {
-      shared.links[slot] = earlier << 16 | other;
-    } else {
-      forest.unite(earlier, other);
-    }
-  };
-  link_rows<Operands::kDiagonals>(before(1, 0), own, ~0U, link);
-  link_corner<Operands::kDiagonals>(before(1, 1), before(1, 0), before(0, 1), own, link);
-  sync_block();
-  for (i32 slot = own.index; slot < least(shared.link_count, kQueuedLinks); slot += kTileThreads)
-    forest.unite(shared.links[slot] >> 16, shared.links[slot] & 0xFFFF);
+  shared.join_runs<Operands::kDiagonals>(own);
   sync_block();
 
   u32 pieces = 0;
-  PendingWeight pending;
+  const auto weight_of = [&](i32 run) { return &shared.weights[run]; };
+  PendingWeight<decltype(weight_of)> pending{weight_of};
   own.for_each_run([&](i32 run, u32 bits) {
-    const i32 root = forest.flatten(run);
-    slot_of_run(in.parents, in_image(run)) = in_image(root);
-    pending.add(weight_of(root), count_bits(bits & pixels.weighty));
-    if (root == run) pieces |= bit_of_run(run);
+    const u32 root = shared.forest().flatten(run);
+    in.parents.slot(run - own.first_run, place.index()) =
+        kRunsOfWord * WordPlace<Operands>::of_thread(root / kStride).index() + root % kStride;
+    pending.add(root, count_bits(bits & pixels.weighty));
+    pieces |= u32(root == run) << (run - own.first_run);
   });
   pending.flush();
   sync_block();
 
   if (!place.is_inside()) return;
-  for_each_chosen(own.index, pieces, [&](i32 run) { slot_of_run(in.weights, in_image(run)) = *weight_of(run); });
+  for_each_chosen(0, pieces, [&](i32 nth) { in.weights.slot(nth, place.index()) = shared.weights[own.first_run + nth]; });
   in.bits.slot(0, place.index()) = own.bits;
   in.roots.slot(0, place.index()) = pieces;
 }
@@ -196,7 +208,7 @@ DEVICE void join_tiles(const Operands& in) {
   if (!place.is_inside()) return;
   const auto before = [&](i32 rows, i32 words) {
     const auto other = place.moved(-rows, -words);
-    return other.is_inside() ? Word{in.bits.get(0, other.index()), other.index()} : Word{};
+    return other.is_inside() ? Word{in.bits.get(0, other.index()), kRunsOfWord * other.index()} : Word{};
   };
   const Word above_left = before(1, 1), above = before(1, 0), left = before(0, 1), own = before(0, 0);
   const auto link = [&](i32 earlier, i32 later) { global_forest(in).unite(earlier, later); };
@@ -210,11 +222,12 @@ DEVICE void weigh_components(const Operands& in) {
   const i32 word = block_index() * kTileThreads + thread_index();
   if (word >= in.roots.kColumns) return;
   u32 roots = in.roots.get(0, word);
-  PendingWeight pending;
+ const auto weight_of = [&](i32 run) { return &slot_of_run(in.weights, run); };
+ PendingWeight<decltype(weight_of)> pending{weight_of};
   for_each_chosen(word, roots, [&](i32 piece) {
     const i32 root = global_forest(in).flatten(piece);
  if (root == piece) return;
-    pending.add(&slot_of_run(in.weights, root), slot_of_run(in.weights, piece));
+    pending.add(root, *weight_of(piece));
     roots ^= bit_of_run(piece);
   });
   pending.flush();

@@ -14,20 +14,20 @@ constexpr i32 kTileRows = 32;
 constexpr i32 kTileThreads = kTileWords * kTileRows;
 
 DEVICE u32 starts_of_runs(u32 bits) { return bits & ~(bits << 1); }
-DEVICE u32 first_run_of(u32 bits) { return bits & ~(bits + (bits & -bits)); }
+DEVICE u32 lowest_run_of(u32 bits) { return bits & ~(bits + (bits & -bits)); }
 
 struct Word {
   u32 bits = 0;
-  i32 index = 0;
+  i32 first_run = 0;
 
   /// The last that starts in these bits, which are the lowest.
-  DEVICE i32 last_run_in(u32 mask) const { return kRunsOfWord * index + count_bits(starts_of_runs(bits) & mask) - 1; }
+  DEVICE i32 last_run_in(u32 mask) const { return first_run + count_bits(starts_of_runs(bits) & mask) - 1; }
 
   /// Calls `visit(run, its bits)` for each.
   template <class Visit>
   DEVICE void for_each_run(Visit visit) const {
-    i32 run = kRunsOfWord * index;
-    for (u32 rest = bits; rest != 0; rest ^= first_run_of(rest)) visit(run++, first_run_of(rest));
+    i32 run = first_run;
+    for (u32 rest = bits; rest != 0; rest ^= lowest_run_of(rest)) visit(run++, lowest_run_of(rest));
   }
 };
 
@@ -55,15 +55,15 @@ template <class Operands, class Values, class Visit>
 DEVICE void look_up_runs(const Operands& in, const Values& values, Word word, Visit visit) {
   constexpr i32 kAtOnce = 4;
   u32 rest = word.bits;
-  for (i32 first = kRunsOfWord * word.index; rest != 0; first += kAtOnce) {
+  for (i32 first = word.first_run; rest != 0; first += kAtOnce) {
     i32 found[kAtOnce];
 #pragma unroll
     for (i32 i = 0; i < kAtOnce; ++i)
       found[i] = of_run(values, of_run(in.parents, of_run(in.parents, least(first + i, word.last_run_in(~0U)))));
 #pragma unroll
     for (i32 i = 0; i < kAtOnce; ++i) {
-      if (rest != 0) visit(first + i, first_run_of(rest), found[i]);
-      rest ^= first_run_of(rest);
+      if (rest != 0) visit(first + i, lowest_run_of(rest), found[i]);
+      rest ^= lowest_run_of(rest);
     }
   }
 }
@@ -86,5 +86,5 @@ struct WordPlace {
   DEVICE WordPlace moved(i32 dy, i32 dx) const { return {y + dy, x + dx}; }
   DEVICE bool is_inside() const { return u32(y) < Operands::kHeight && u32(x) < Operands::kWords; }
   DEVICE i32 index() const { return y * Operands::kWords + x; }
-  DEVICE Word word(const Operands& in) const { return is_inside() ? Word{in.bits(0, index()), index()} : Word{}; }
+  DEVICE Word word(const Operands& in) const { return is_inside() ? Word{in.bits(0, index()), kRunsOfWord * index()} : Word{}; }
 };
