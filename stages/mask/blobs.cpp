@@ -26,7 +26,7 @@ Value mean_position(const Value& sum, const Value& area) {
 Results blobs(Stage& stage) {
   const Tensor mask = as_mask(stage);
   const std::int64_t most = stage.integer("max");
-  const Components parts = find_components(stage, mask, stage["connectivity"].text() == "8", Counted::all);
+  const Components parts = find_components(stage, mask, stage["connectivity"].text() == "8");
   const Heaviest largest = select_heaviest(stage, parts, least_area(stage), most);
   const ComponentMoments moments = sum_moments(stage, parts, largest);
   const Tensor centroids = stage.define({Type::f32, {most, 2}}, [&](const Index& at) {
@@ -39,7 +39,7 @@ Results blobs(Stage& stage) {
   });
   Spec image = plane_like(stage.input(), Type::i32);
   image.classes = true;
-  Tensor labels = paint(stage, parts, largest.labels, image);
+  Tensor labels = paint_labels(stage, parts, largest, image);
   list.name.clear();
   labels.name = "labels";
   return Results({std::move(list), std::move(labels)});

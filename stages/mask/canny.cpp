@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "stages/mask/masks.hpp"
-#include "stages/primitives/components.hpp"
+#include "stages/primitives/hysteresis.hpp"
 #include "stages/stencil/window.hpp"
 
 namespace pipeline_runtime::stages {
@@ -74,9 +74,8 @@ Tensor canny(Stage& stage) {
     return select(is_ridge(strengths, at, gradient_at(window, at, is_l2)),
                   select(strength > max(first, second), 255, strength > min(first, second)), 0);
   });
-  const Components edges = find_components(stage, ridges, true, Counted::from_128);
-  Spec image = in.channels() == 1 ? in.recomputed(Type::u8) : plane_like(in, Type::u8);
-  return stage.result(paint(stage, edges, edges.weights, image));
+  const Spec image = in.channels() == 1 ? in.recomputed(Type::u8) : plane_like(in, Type::u8);
+  return stage.result(keep_strong_components(stage, ridges, image));
 }
 
 }  // namespace
@@ -84,11 +83,13 @@ Tensor canny(Stage& stage) {
 void declare_canny(Registry& registry) {
   registry.push_back(
       {.op = "canny",
-       .help = "`Canny` on u8: 255 on the thin edges that are stronger than `low` throughout, and than `high` somewhere.",
+       .help =
+           "`Canny` on u8: 255 on the thin edges that are stronger than `low` throughout, and than `high` somewhere.",
        .yields_to_custom = true,
-       .parameters = {parameter::number("low", "the gradient that continues an edge").within(0, kInfinity).live(),
-                      parameter::number("high", "the gradient that starts one").within(0, kInfinity).live(),
-                      parameter::word("mode", {"l1", "l2"}, "abs(x) + abs(y) of `sobel`, or the length").otherwise("l1")},
+       .parameters =
+           {parameter::number("low", "the gradient that continues an edge").within(0, kInfinity).live(),
+            parameter::number("high", "the gradient that starts one").within(0, kInfinity).live(),
+            parameter::word("mode", {"l1", "l2"}, "abs(x) + abs(y) of `sobel`, or the length").otherwise("l1")},
        .lower = canny});
 }
 

@@ -1,165 +1,43 @@
 #include "stages/primitives/components.hpp"
 
-#include <array>
-#include <cstring>
-
+#include "stages/primitives/forest.hpp"
 #include "stages/primitives/runs.hpp"
 
 namespace pipeline_runtime::stages {
 namespace {
 
-using runs::kRunsOfWord;
-using runs::kWordBits;
-
-/// A bit for each of 32 bytes that has one of the `wanted` bits.
-std::uint32_t pack_bytes(const std::uint8_t* bytes, std::uint8_t wanted) {
-  std::array<std::uint8_t, kWordBits> flags{};
-  for (int i = 0; i < kWordBits; ++i) flags[i] = (bytes[i] & wanted) != 0 ? 1 : 0;
-  std::uint32_t bits = 0;
-  int shift = 0;
-  for (const std::uint64_t eight : std::bit_cast<std::array<std::uint64_t, 4>>(flags)) {
-    bits |= static_cast<std::uint32_t>(eight * 0x0102'0408'1020'4080 >> 56) << shift;
-    shift += 8;
-  }
-  return bits;
-}
-
-/// Bands of rows are joined on all cores, and then to each other.
-class RunForest {
- public:
-  explicit RunForest(const PrimitiveCall& call)
-      : mask_(call.tensor<const std::uint8_t>("mask")),
-        bits_(call.tensor<std::uint32_t>("bits")[0]),
-        roots_(call.tensor<std::uint32_t>("roots")[0]),
-        parents_(call, "parents"),
-        weights_(call, "weights"),
-        words_(call.constant("kWords")),
-        diagonals_(call.constant("kDiagonals") != 0),
-        weighs_all_(call.constant("kWeighsAll") != 0) {}
-
-  void read_row(std::int64_t y) const {
-    for (std::int64_t x = 0, word = y * words_; x < words_; ++x, ++word) {
-      const std::uint8_t* bytes = mask_[y] + x * kWordBits;
-      std::array<std::uint8_t, kWordBits> padded{};
-      if (const std::int64_t room = mask_.columns() - x * kWordBits; room < kWordBits)
-        bytes = static_cast<std::uint8_t*>(std::memcpy(padded.data(), bytes, room));
-      bits_[word] = pack_bytes(bytes, 255);
-      const std::uint32_t weighty = weighs_all_ || bits_[word] == 0 ? 0 : pack_bytes(bytes, 128);
-      runs::for_each_run(word, bits_[word], [&](std::int32_t run, int first, int length) {
-        parents_[run] = run;
-        weights_[run] = weighs_all_ ? length : std::popcount(weighty >> first << (kWordBits - length));
-      });
-      if (x > 0) join_across(word - 1, word);
-    }
-  }
-
-  /// Two runs that touch are joined once, where the later of them starts.
-  void join_to_row_above(std::int64_t y) const {
-    const auto reach = [&](std::int64_t word) { return bits_[word] | (diagonals_ ? bits_[word] << 1 : 0); };
-    for (std::int64_t x = 0, word = y * words_; x < words_; ++x, ++word) {
-      const std::int64_t above = word - words_;
-      const std::uint32_t upper_starts = starts(above);
-      const std::uint32_t lower_starts = starts(word);
-      std::uint32_t contacts = (lower_starts & reach(above)) | (upper_starts & reach(word));
-      auto upper = static_cast<std::int32_t>(kRunsOfWord * above - 1);
-      auto lower = static_cast<std::int32_t>(kRunsOfWord * word - 1);
-      for (std::uint32_t rest = upper_starts | lower_starts; contacts != 0; rest &= rest - 1, contacts &= rest) {
-        const std::uint32_t bit = rest & -rest;
-        upper += (upper_starts & bit) != 0 ? 1 : 0;
-        lower += (lower_starts & bit) != 0 ? 1 : 0;
-        if ((contacts & bit) != 0) unite(upper, lower);
-      }
-      if (!diagonals_ || x == 0) continue;
-      join_across(above - 1, word);
-      join_across(word - 1, above);
-    }
-  }
-
-  /// In raster order, so that a run's parent already points at the root.
-  void weigh() const {
-    for (std::int64_t word = 0; word < mask_.rows() * words_; ++word) {
-      roots_[word] = 0;
-      runs::for_each_run(word, bits_[word], [&](std::int32_t run, int, int) {
-        const std::int32_t root = parents_[run] = parents_[parents_[run]];
-        if (root == run) {
-          roots_[word] |= 1U << run % kRunsOfWord;
-        } else {
-          weights_[root] += weights_[run];
-        }
-      });
-    }
-  }
-
- private:
-  [[nodiscard]] std::uint32_t starts(std::int64_t word) const { return bits_[word] & ~(bits_[word] << 1); }
-
-  [[nodiscard]] std::int32_t find(std::int32_t run) const {
-    while (parents_[run] != run) run = parents_[run] = parents_[parents_[run]];
-    return run;
-  }
-  void unite(std::int32_t a, std::int32_t b) const {
-    if (parents_[a] == parents_[b]) return;
-    a = find(parents_[a]);
-    b = find(parents_[b]);
-    parents_[std::max(a, b)] = std::min(a, b);
-  }
-  void join_across(std::int64_t left, std::int64_t right) const {
-    if ((bits_[left] >> 31 & bits_[right]) != 0)
-      unite(kRunsOfWord * left + std::popcount(starts(left)) - 1, kRunsOfWord * right);
-  }
-
-  HostRows<const std::uint8_t> mask_;
-  std::uint32_t* bits_;
-  std::uint32_t* roots_;
-  runs::ByRun parents_;
-  runs::ByRun weights_;
-  std::int64_t words_;
-  bool diagonals_;
-  bool weighs_all_;
-};
-
 void find_components_on_cpu(const PrimitiveCall& call) {
-  constexpr std::int64_t kBandRows = 64;
-  const RunForest forest(call);
-  const std::int64_t height = call.constant("kHeight");
-  call.for_each(ceil_div(height, kBandRows), [&](std::int64_t band) {
-    for (std::int64_t y = band * kBandRows; y < std::min(height, (band + 1) * kBandRows); ++y) {
-      forest.read_row(y);
-      if (y % kBandRows != 0) forest.join_to_row_above(y);
-    }
-  });
-  for (std::int64_t y = kBandRows; y < height; y += kBandRows) forest.join_to_row_above(y);
-  forest.weigh();
+  grow_forest(call, false);
+  const HostRows bits = call.tensor<const std::uint32_t>("bits");
+  std::uint32_t* roots = call.tensor<std::uint32_t>("roots")[0];
+  const runs::ByRun parents(call, "parents");
+  const runs::ByRun weights(call, "weights");
+  // In raster order, so that a run's parent already points at the root.
+  for (std::int64_t word = 0; word < bits.columns(); ++word) {
+    roots[word] = 0;
+    runs::for_each_run(word, bits[0][word], [&](std::int32_t run, int, int length) {
+      const std::int32_t root = parents[run] = parents[parents[run]];
+      if (root == run) {
+        roots[word] |= 1U << run % runs::kRunsOfWord;
+        weights[root] = 0;
+      }
+      weights[root] += length;
+    });
+  }
 }
 
 }  // namespace
 
-Components find_components(Stage& stage, const Tensor& mask, bool diagonals, Counted counted) {
-  using enum Primitive::Use;
-  using runs::kTileThreads;
-  const Size size = mask.size();
-  const std::int64_t words = size.height * runs::words_across(size);
-  const std::int64_t tiles = runs::count_tiles(size);
-  const Spec by_word{Type::u32, {words}};
-  const Spec by_run{Type::i32, {kRunsOfWord, words}};
-  Components found{size, stage.add_tensor(by_word), stage.add_tensor(by_word), stage.add_tensor(by_run),
-                   stage.add_tensor(by_run)};
-  constexpr std::int64_t kSharedBytes = 2 * (kRunsOfWord + 1) * runs::kTileBytes + 4 * 641;  // Of TileShared.
-  constexpr int kEdgeThreads = 96;
-  stage.add_primitive({.name = "components",
-                       .operands = {{"mask", mask.id},
-                                    {"bits", found.bits.id, written},
-                                    {"roots", found.roots.id, written},
-                                    {"parents", found.parents.id, written},
-                                    {"weights", found.weights.id, written}},
-                       .constants = {{"kHeight", size.height},
-                                     {"kWords", runs::words_across(size)},
-                                     {"kDiagonals", diagonals ? 1 : 0},
-                                     {"kWeighsAll", counted == Counted::all ? 1 : 0}},
-                       .launches = {{"label_tiles", kTileThreads, tiles, kSharedBytes},
-                                    {"join_tiles", kEdgeThreads, tiles},
-                                    {"weigh_components", kTileThreads, ceil_div(words, kTileThreads)}},
-                       .on_cpu = find_components_on_cpu});
+Components find_components(Stage& stage, const Tensor& mask, bool diagonals) {
+  auto [bits, parents, primitive] =
+      ForestPrimitive(stage, mask, diagonals, "weigh_pieces", (runs::kRunsOfWord + 1) * runs::kTileBytes);
+  Components found{mask.size(), bits, stage.add_tensor(bits), parents, stage.add_tensor(parents)};
+  primitive.name = "components";
+  primitive.operands.push_back({"roots", found.roots.id, Primitive::Use::written});
+  primitive.operands.push_back({"weights", found.weights.id, Primitive::Use::written});
+  primitive.launches.push_back({"weigh_components", runs::kTileThreads, ceil_div(bits.shape[0], runs::kTileThreads)});
+  primitive.on_cpu = find_components_on_cpu;
+  stage.add_primitive(std::move(primitive));
   return found;
 }
 

@@ -11,16 +11,11 @@ struct Components {
   Tensor bits;     ///< For each word.
   Tensor roots;    ///< For each word, a bit for each of its runs that is a root.
   Tensor parents;  ///< For each run, one whose own parent is its root.
-  Tensor weights;  ///< For each root, the number of its component's pixels that count.
+  Tensor weights;  ///< For each root, the number of its component's pixels.
 };
 
-enum class Counted : std::uint8_t { all, from_128 };
-
 /// Of the pixels of a u8 image that are not 0. With `diagonals`, pixels that share only a corner are connected too.
-Components find_components(Stage& stage, const Tensor& mask, bool diagonals, Counted counted);
-
-/// An image that shows the value of each component's root, and 0 between them. As u8, any value but 0 shows as 255.
-Tensor paint(Stage& stage, const Components& components, const Tensor& values, const Spec& image);
+Components find_components(Stage& stage, const Tensor& mask, bool diagonals);
 
 struct Heaviest {
   Tensor labels;   ///< For each root, its rank plus 1, or 0.
@@ -30,6 +25,9 @@ struct Heaviest {
 
 /// At most `most`, by falling weight and then in raster order. `least_weight` is a whole number from 1.
 Heaviest select_heaviest(Stage& stage, const Components& components, const Value& least_weight, std::int64_t most);
+
+/// Each pixel's label, or 0. The `image` is i32.
+Tensor paint_labels(Stage& stage, const Components& components, const Heaviest& heaviest, const Spec& image);
 
 /// By rank. Axis 0 is x.
 struct ComponentMoments {

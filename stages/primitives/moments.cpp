@@ -8,7 +8,7 @@ namespace {
 
 void sum_moments_on_cpu(const PrimitiveCall& call) {
   constexpr std::int64_t kFlipped = ComponentMoments::kFlipped;
-  const runs::ValuesOfRuns labels(call, "labels");
+  const runs::LabelsOfRuns labels(call);
   const HostRows bounds = call.tensor<std::int32_t>("bounds");
   const HostRows sums = call.tensor<std::int64_t>("sums");
   // Of the runs of one row since the label last changed.

@@ -60,10 +60,11 @@ DEVICE void sum_moments(const Operands& in) {
   sync_block();
   const i32 x = thread_index() % kTileWords;
   const i32 top = thread_index() / kTileWords * Operands::kRowsOfThread;
+  const auto look_up = [&](i32 run) { return label_of(in, run); };
   i32 current = 0;
   Moments part;
   for (i32 y = top; y < top + Operands::kRowsOfThread; ++y) {
-    look_up_runs(in, in.labels, corner.moved(y, x).word(in), [&](i32, u32 bits, i32 label) {
+    look_up_runs(corner.moved(y, x).word(in), look_up, [&](i32, u32 bits, i32 label) {
       if (label == 0) return;
       if (label != current) {
         flush(current, part);

@@ -49,17 +49,21 @@ DEVICE i32& slot_of_run(const Tensor& tensor, u32 run) {
   return tensor.slot(run % kRunsOfWord, run / kRunsOfWord);
 }
 
-/// Calls `visit(run, its bits, the value of its component's root)` for each. A run's parent's parent is its root.
-/// That makes three loads in turn, so several runs wait for theirs together.
-template <class Operands, class Values, class Visit>
-DEVICE void look_up_runs(const Operands& in, const Values& values, Word word, Visit visit) {
+/// A run's parent's parent is its root, once the components have been weighed.
+template <class Operands>
+DEVICE i32 label_of(const Operands& in, i32 run) {
+  return of_run(in.labels, of_run(in.parents, of_run(in.parents, run)));
+}
+
+/// Calls `visit(run, its bits, look_up(run))` for each. A look-up takes loads in turn, so several runs wait together.
+template <class LookUp, class Visit>
+DEVICE void look_up_runs(Word word, LookUp look_up, Visit visit) {
   constexpr i32 kAtOnce = 4;
   u32 rest = word.bits;
   for (i32 first = word.first_run; rest != 0; first += kAtOnce) {
     i32 found[kAtOnce];
 #pragma unroll
-    for (i32 i = 0; i < kAtOnce; ++i)
-      found[i] = of_run(values, of_run(in.parents, of_run(in.parents, least(first + i, word.last_run_in(~0U)))));
+    for (i32 i = 0; i < kAtOnce; ++i) found[i] = look_up(least(first + i, word.last_run_in(~0U)));
 #pragma unroll
     for (i32 i = 0; i < kAtOnce; ++i) {
       if (rest != 0) visit(first + i, lowest_run_of(rest), found[i]);
@@ -86,5 +90,7 @@ struct WordPlace {
   DEVICE WordPlace moved(i32 dy, i32 dx) const { return {y + dy, x + dx}; }
   DEVICE bool is_inside() const { return u32(y) < Operands::kHeight && u32(x) < Operands::kWords; }
   DEVICE i32 index() const { return y * Operands::kWords + x; }
-  DEVICE Word word(const Operands& in) const { return is_inside() ? Word{in.bits(0, index()), kRunsOfWord * index()} : Word{}; }
+  DEVICE Word word(const Operands& in) const {
+    return is_inside() ? Word{in.bits(0, index()), kRunsOfWord * index()} : Word{};
+  }
 };

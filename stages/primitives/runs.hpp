@@ -9,6 +9,7 @@ namespace pipeline_runtime::stages::runs {
 
 inline constexpr int kWordBits = 32;
 inline constexpr int kRunsOfWord = 16;
+inline constexpr std::int32_t kMarked = -1;
 inline constexpr int kTileWords = 8;
 inline constexpr int kTileRows = 32;
 inline constexpr int kTileThreads = kTileWords * kTileRows;
@@ -40,20 +41,20 @@ struct ByRun {
 };
 
 /// What a primitive reads of components that have been found. On the CPU, a run's parent is its root.
-class ValuesOfRuns {
+class LabelsOfRuns {
  public:
-  ValuesOfRuns(const PrimitiveCall& call, std::string_view values_of_roots)
+  explicit LabelsOfRuns(const PrimitiveCall& call)
       : bits_(call.tensor<const std::uint32_t>("bits")[0]),
         words_(call.constant("kWords")),
         parents_(call, "parents"),
-        values_(call, values_of_roots) {}
+        labels_(call, "labels") {}
 
-  /// Calls `visit(value, x, length)` for each run of a row whose value is not 0.
+  /// Calls `visit(label, x, length)` for each run of a row whose label is not 0.
   template <class Visit>
   void for_each_in_row(std::int64_t y, const Visit& visit) const {
     for (std::int64_t x = 0; x < words_; ++x) {
       for_each_run(y * words_ + x, bits_[y * words_ + x], [&](std::int32_t run, int first, int length) {
-        if (const std::int32_t value = values_[parents_[run]]; value != 0) visit(value, x * kWordBits + first, length);
+        if (const std::int32_t label = labels_[parents_[run]]; label != 0) visit(label, x * kWordBits + first, length);
       });
     }
   }
@@ -62,7 +63,7 @@ class ValuesOfRuns {
   const std::uint32_t* bits_;
   std::int64_t words_;
   ByRun parents_;
-  ByRun values_;
+  ByRun labels_;
 };
 
 }  // namespace pipeline_runtime::stages::runs

@@ -15,7 +15,6 @@ from workloads import EIGHT_K
 Work = Callable[[], Any]
 LOW, HIGH = 50, 150
 SIGMA_COLOR, SIGMA_SPACE = 30, 2
-INFINITY_NORM = 0
 
 
 @cache
@@ -80,15 +79,6 @@ def npp_canny(image: Any) -> Work:
     details = (npp.SOBEL, npp.MASK_3, ctypes.c_short(LOW), ctypes.c_short(HIGH), npp.L1_NORM, npp.REPLICATE, buffer)
     sizes = (image, npp.size(image), npp.Pair(0, 0), edges := npp.plane(image), npp.size(image))
     return only(npp.form(edges, "FilterCannyBorder_8u_C1R", *sizes, *details))
-
-
-def npp_labels(mask: Any) -> Work:
-    """It gives no statistics, and labels the background's parts too."""
-    import npp
-    import torch
-
-    buffer = npp.plain_scratch("LabelMarkersUFGetBufferSize_32u_C1R", npp.size(mask))
-    return only(npp.pointwise("LabelMarkersUF_8u32u_C1R", mask, npp.plane(mask, torch.int32), INFINITY_NORM, buffer))
 
 
 def npp_distance(mask: Any) -> Work:
@@ -157,7 +147,6 @@ TASKS = [
         MASKS | {"spiral": spiral, "dots": dots, "full": frames.constant, "empty": empty},
         outputs=["result.labels", "result"],
         target_us=450,
-        npp=npp_labels,
         opencv=opencv(lambda mask, result: cv2.connectedComponentsWithStats(mask, result)[1]),
         agreement=same_parts,
     ),

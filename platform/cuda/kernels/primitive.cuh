@@ -41,6 +41,7 @@ struct Output : View {
   DEVICE As get(i32 row, i32 column) const {
     return *in_global_memory<As>(at(row, i64(column) * sizeof(T)), false);
   }
+  DEVICE T operator()(i32 row, i32 column) const { return get(row, column); }
   /// For writing, and for atomics.
   template <class As = T>
   DEVICE As& slot(i32 row, i32 column) const {
