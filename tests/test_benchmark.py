@@ -146,6 +146,15 @@ def test_a_worst_input_is_set_against_the_real_one_and_that_against_its_target_a
     assert "| task | noise | 4x2 | 25 | 2.50x |  |  |  |" in text
 
 
+def test_opencv_does_the_same_work_on_masks_and_their_worst_inputs(cpu):
+    options = ["--size", "96x64", "--json", "f.json", "--only", "canny", "blobs", "distance", "bilateral"]
+    benchmark(cpu, "--parts", "perception-cpu", *options)
+    compared = [row for row in figures_of(cpu)["perception_cpu"] if "peer" in row]
+    # With no site, OpenCV gives a large number, and we give infinity.
+    assert [(row["name"], row["variant"]) for row in compared if row["agreement"] < 1] == [("distance", "no site")]
+    assert len({row["name"] for row in compared}) == 4
+
+
 def test_the_chains_have_a_geometric_mean_and_a_least(cpu):
     rows = [made_up_row("quick", 10, 80), made_up_row("slow", 34, 68), made_up_row("alone", 18)]
     text = show(cpu, {"copy_gb_per_s": 100, "chains": rows})

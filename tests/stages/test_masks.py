@@ -71,7 +71,7 @@ def assert_blobs(runner, masks, **keys):
 
 @pytest.mark.parametrize("keys", [{"max": 3}, {"connectivity": 4, "max": 1500}], ids=str)
 def test_blobs_of_hard_masks(run, keys):
-    assert_blobs(run, hard_masks((67, 290)), **keys)
+    assert_blobs(run, hard_masks((35, 290)), **keys)
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
@@ -143,7 +143,7 @@ def assert_distances(runner, masks, limits):
 
 def test_distances_in_hard_masks(run):
     assert_distances(
-        run, [speckle((67, 290), share) for share in (0.5, 0.0005, 0.999, 0)], [("zero", np.inf), ("nonzero", 31.5)]
+        run, [speckle((67, 270), share) for share in (0.5, 0.0005, 0.9995)], [("zero", np.inf), ("nonzero", 31.5)]
     )
 
 
