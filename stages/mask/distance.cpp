@@ -7,7 +7,8 @@ namespace {
 Tensor distance(Stage& stage) {
   const Tensor mask = as_mask(stage);
   const Sites sites = stage["to"].text() == "zero" ? Sites::zero : Sites::nonzero;
-  return stage.result(distances_to_sites(stage, mask, sites, stage["max"].number(), plane_like(stage.input(), Type::f32)));
+  return stage.result(
+      distances_to_sites(stage, mask, sites, stage["max"].number(), plane_like(stage.input(), Type::f32)));
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ double resolution_of(Stage& stage) {
   return given;
 }
 
-/// By the square of a distance in cells, from 1 up to `last`. The file's own numbers are worked in double, as Nav2 does.
+/// By the square of a distance in cells, up to `last`. Like Nav2, it works the file's numbers in double.
 Tensor tabulate_costs(Stage& stage, double resolution, std::int64_t last) {
   if (stage.source_of("inscribed_radius") != nullptr || stage.source_of("cost_scaling_factor") != nullptr) {
     const Value inscribed = stage.live_number("inscribed_radius");
@@ -41,11 +41,13 @@ Tensor tabulate_costs(Stage& stage, double resolution, std::int64_t last) {
   const double inscribed = stage["inscribed_radius"].number();
   const double factor = stage["cost_scaling_factor"].number();
   if (inscribed > stage["inflation_radius"].number())
-    stage.warn(stage["inscribed_radius"], "it is above inflation_radius, where inflating stops, so the robot may collide");
+    stage.warn(stage["inscribed_radius"],
+               "it is above inflation_radius, where inflating stops, so the robot may collide");
   std::vector<double> costs(last + 1);
   for (std::int64_t square = 0; square <= last; ++square) {
     const double metres = std::sqrt(square) * resolution;
-    costs[square] = metres <= inscribed ? kInscribed : std::floor(kHighestFree * std::exp(-factor * (metres - inscribed)));
+    costs[square] =
+        metres <= inscribed ? kInscribed : std::floor(kHighestFree * std::exp(-factor * (metres - inscribed)));
   }
   return stage.live_table(Type::u8, {last + 1}, costs);
 }
@@ -82,14 +84,19 @@ void declare_inflate(Registry& registry) {
        .help = "Nav2's inflation layer on u8 costs, in which 254 is lethal and 255 unknown, with exact distances.",
        .yields_to_custom = true,
        .parameters =
-           {parameter::number("inscribed_radius", "cells this near to a lethal one cost 253").within(0, kInfinity).live(),
+           {parameter::number("inscribed_radius", "cells this near to a lethal one cost 253")
+                .within(0, kInfinity)
+                .live(),
             parameter::number("inflation_radius", "how far costs spread; it is rounded up to whole cells")
                 .within(0, kInfinity),
-            parameter::number("cost_scaling_factor", "costs fall as `252 * exp(-factor * (distance - inscribed_radius))`")
+            parameter::number("cost_scaling_factor",
+                              "costs fall as `252 * exp(-factor * (distance - inscribed_radius))`")
                 .otherwise("3")
                 .within(0, kInfinity)
                 .live(),
-            parameter::number("resolution", "a cell's side, in the radii's unit; by default the map's").optional().positive(),
+            parameter::number("resolution", "a cell's side, in the radii's unit; by default the map's")
+                .optional()
+                .positive(),
             parameter::flag("inflate_unknown", "unknown cells take any cost above 0, not just 253").otherwise("false")},
        .lower = inflate});
 }

@@ -50,7 +50,8 @@ std::int64_t find_envelope(const std::int32_t* gaps, std::int64_t width, std::in
   for (std::int64_t x = 0; x < width; ++x) {
     if (gaps[x] >= reach) continue;
     Parabola next{x, std::int64_t{gaps[x]} * gaps[x] + x * x, 0};
-    while (count > 0 && next.at(envelope[count - 1].start) <= envelope[count - 1].at(envelope[count - 1].start)) --count;
+    while (count > 0 && next.at(envelope[count - 1].start) <= envelope[count - 1].at(envelope[count - 1].start))
+      --count;
     if (count > 0) {
       const Parabola& last = envelope[count - 1];
       const std::int64_t rise = next.height - last.height;

@@ -83,8 +83,7 @@ DEVICE void square_gaps_in_column(u32 above, u32 sites, u32 below, Give give) {
   }
 }
 
-/// A block takes a band's stretch of as many columns as it has threads, and a thread four columns of two rows at a
-/// time.
+/// A block takes kThreads columns of a band, and a thread four columns of two rows at a time.
 template <class Operands>
 DEVICE void search_nearby(const Operands& in) {
   using Shared = NearbyShared<Operands>;

@@ -36,7 +36,8 @@ class Disc {
         rows.insert(rows.end(), {1.0 * dx, 1.0 * dy, closeness});
       }
     }
-    if (neighbours_.size() > kMaxUnrolledNeighbours) table_ = stage.table(Type::f32, {std::ssize(neighbours_), 3}, rows);
+    if (neighbours_.size() > kMaxUnrolledNeighbours)
+      table_ = stage.table(Type::f32, {std::ssize(neighbours_), 3}, rows);
     reach_ = radius;
   }
 
@@ -74,7 +75,8 @@ Tensor bilateral(Stage& stage) {
   const Tensor& in = stage.image();
   if (!in.is_depth()) stage.require_blendable();
   if (in.channels() > kMaxPixelChannels)
-    stage.fail(fmt::format("bilateral reads up to {} channels, and {} is {}", kMaxPixelChannels, quote(in.name), in.describe()));
+    stage.fail(fmt::format("bilateral reads up to {} channels, and {} is {}", kMaxPixelChannels, quote(in.name),
+                           in.describe()));
   const Window window(in, border_of(stage));
   const Disc disc(stage);
   const auto likeness = likeness_of(stage, in);
@@ -84,7 +86,8 @@ Tensor bilateral(Stage& stage) {
     };
     const auto takes_part = [&](const Neighbour& from) {
       Value holds = 1;
-      for (int c = 0; c < in.channels(); ++c) holds = holds && in.is_valid(sample(from, c)) && is_finite(sample(from, c));
+      for (int c = 0; c < in.channels(); ++c)
+        holds = holds && in.is_valid(sample(from, c)) && is_finite(sample(from, c));
       return holds;
     };
     const auto likeness_to_centre = [&](const Neighbour& from) {
@@ -99,7 +102,9 @@ Tensor bilateral(Stage& stage) {
       const Value difference = to_float(sample(from, channel)) - centre;
       return std::vector{likeness_to_centre(from) * from.closeness, select(takes_part(from), difference, 0.0F)};
     });
-    const Value weight = disc.dot([&](const Neighbour& from) { return std::vector{likeness_to_centre(from), from.closeness}; });
+    const Value weight = disc.dot([&](const Neighbour& from) {
+      return std::vector{likeness_to_centre(from), from.closeness};
+    });
     return select(takes_part({}), centre + shift / (weight + 1.0F), centre);
   });
 }
@@ -111,11 +116,12 @@ void declare_bilateral(Registry& registry) {
       {.op = "bilateral",
        .help = "`bilateralFilter`: a blur that keeps edges. NaN, infinity and invalid depth take no part, and stay.",
        .yields_to_custom = true,
-       .parameters = {parameter::integer("size", "the round window's diameter; odd").otherwise("5").within(3, kMaxBilateralSide),
-                      parameter::number("sigma_color", "in the tensor's own units, of the sum of the channels' differences")
-                          .positive()
-                          .live(),
-                      parameter::number("sigma_space", "in pixels").positive(), border_parameter()},
+       .parameters =
+           {parameter::integer("size", "the round window's diameter; odd").otherwise("5").within(3, kMaxBilateralSide),
+            parameter::number("sigma_color", "in the tensor's own units, of the sum of the channels' differences")
+                .positive()
+                .live(),
+            parameter::number("sigma_space", "in pixels").positive(), border_parameter()},
        .lower = bilateral});
 }
 
