@@ -17,6 +17,7 @@ primitives = [
 # What several of them may include.
 primitive_parts = [
   'lucas_kanade',
+  'path_step',
   'ranking',
   'runs',
   'spacing',

@@ -1,133 +1,17 @@
-// Semi-global matching, as semi_global.hpp defines it. A warp walks a path, and each lane holds a few consecutive
-// disparities, two to a word. Costs are never stored: counting their bits again is cheaper than reading them.
+// Semi-global matching, as semi_global.hpp defines it, with a warp to a path.
 //
 // `walk_paths` runs all paths at once. Those that cross rows leave what they carried to each pixel in a volume of
 // bytes. Those along a row leave it only at every 32nd pixel, and from these checkpoints `choose_winners` walks each
 // segment again, on its own. So a row's paths take no volume, and the sums never leave shared memory.
 #pragma once
 
-#include "primitive.cuh"
+#include "path_step.cuh"
 
-/// Neighbours in a row, whose costs come from the same loads.
-constexpr i32 kRun = 4;
 constexpr i32 kSegment = kWarpSize;
-constexpr u32 kBothHalves = 0x1'0001;
 /// Above any sum, and within the range of least_of_pairs.
 constexpr u32 kNever = 0x3FFF;
 
 DEVICE u32 lesser_half(u32 pair) { return least_of_pairs(pair, permute(pair, 0, 0x1032)) & 0xFFFF; }
-
-/// A lane's share of a number for each disparity.
-template <i32 kCount>
-struct Cells {
-  static constexpr i32 kPairs = kCount / 2;
-  static constexpr i32 kBytes = kCount;  ///< In a volume.
-
-  u32 pair[kPairs];
-
-  DEVICE Cells operator+(Cells other) const {
-#pragma unroll
-    for (i32 i = 0; i < kPairs; ++i) other.pair[i] += pair[i];
-    return other;
-  }
-  DEVICE Cells operator*(u32 factor) const {
-    Cells product;
-#pragma unroll
-    for (i32 i = 0; i < kPairs; ++i) product.pair[i] = pair[i] * factor;
-    return product;
-  }
-  /// The low or the high byte of each.
-  DEVICE Cells byte(u32 which) const {
-    Cells bytes;
-#pragma unroll
-    for (i32 i = 0; i < kPairs; ++i) bytes.pair[i] = permute(pair[i], 0, 0x4240 + which * 0x0101);
-    return bytes;
-  }
-
-  DEVICE void store_bytes(bool is_wanted, u8* address) const {
-    Vector<kCount> bytes;
-#pragma unroll
-    for (i32 i = 0; i < kPairs; i += 2) bytes.word[i / 2] = permute(pair[i], pair[(i + 1) % kPairs], 0x6420);
-    store<kCount>(is_wanted, address, bytes);
-  }
-  static DEVICE Cells from_bytes(const Vector<kCount>& bytes) {
-    Cells cells;
-#pragma unroll
-    for (i32 i = 0; i < kPairs; ++i) cells.pair[i] = permute(bytes.word[i / 2], 0, i % 2 == 0 ? 0x4140 : 0x4342);
-    return cells;
-  }
-};
-
-template <class Operands>
-using CellsOf = Cells<Operands::kDisparities / kWarpSize>;
-
-/// What a path carries on from a pixel where it costs this much.
-template <class Operands, i32 kCount>
-DEVICE Cells<kCount> carry(const Operands& in, const Cells<kCount>& costs) {
-  constexpr i32 kPairs = kCount / 2;
-  u32 own_least = costs.pair[0];
-#pragma unroll
-  for (i32 i = 1; i < kPairs; ++i) own_least = least_of_pairs(own_least, costs.pair[i]);
-  const u32 least_cost = least_in_warp(least_of_pairs(own_least, permute(own_least, 0, 0x1032)));  // In both halves.
-
-  // Pairs that straddle the lane's own. The first and the last disparity are their own missing neighbours.
-  u32 between[kPairs + 1];
-  const u32 first = costs.pair[0];
-  const u32 last = costs.pair[kPairs - 1];
-  between[0] = permute(shuffle<-1>(last), first, lane_index() == 0 ? 0x5454 : 0x5432);
-  between[kPairs] = permute(last, shuffle<1>(first), lane_index() == kWarpSize - 1 ? 0x3232 : 0x5432);
-#pragma unroll
-  for (i32 i = 1; i < kPairs; ++i) between[i] = permute(costs.pair[i - 1], costs.pair[i], 0x5432);
-
-  Cells<kCount> carried;
-#pragma unroll
-  for (i32 i = 0; i < kPairs; ++i) {
-    const u32 stepped = least_of_pairs(between[i], between[i + 1]) + in.p1() * kBothHalves;
-    carried.pair[i] = least_of_pairs(least_of_pairs(costs.pair[i], stepped) - least_cost, in.p2() * kBothHalves);
-  }
-  return carried;
-}
-
-/// The census words that a lane needs for a run. Unless `kIsAligned`, it may start at any x.
-template <class Operands, bool kIsAligned = true>
-struct Run {
-  static constexpr i32 kCount = Operands::kDisparities / kWarpSize;
-
-  i32 x;
-  u32 left[kRun];
-  u32 right[kCount + kRun];
-
-  DEVICE Run(const Operands& in, i32 y, i32 first) : x(first) {
-    read<kIsAligned ? kRun : 1>(left, in.left, y, x);
-    read<kIsAligned ? (kCount < kRun ? kCount : kRun) : 1>(right, in.right, y, x - i32(lane_index() + 1) * kCount);
-  }
-
-  DEVICE bool has(i32 pixel) const { return (kIsAligned && Operands::kWidth % kRun == 0) || is_in_row(x + pixel); }
-
-  /// Zeros outside the image, so that a path arrives with nothing.
-  DEVICE Cells<kCount> costs(i32 pixel) const {
-    const u32 mask = has(pixel) ? ~0U : 0;
-    const auto cost = [&](i32 d) { return count_bits((left[pixel] ^ right[kCount + pixel - d]) & mask); };
-    Cells<kCount> cells;
-#pragma unroll
-    for (i32 d = 0; d < kCount; d += 2) cells.pair[d / 2] = permute(cost(d), cost(d + 1), 0x5410);
-    return cells;
-  }
-
- private:
-  static DEVICE bool is_in_row(i32 column) { return u32(column) < u32(Operands::kWidth); }
-
-  template <i32 kAtOnce, i32 kWords, class Census>
-  static DEVICE void read(u32 (&words)[kWords], const Census& census, i32 y, i32 first) {
-    const u8* start = census.at(y, i64(first) * 4);
-#pragma unroll
-    for (i32 i = 0; i < kWords; i += kAtOnce) {
-      const Words<kAtOnce> some = is_in_row(first + i) ? load<4 * kAtOnce>(start + 4 * i) : Words<kAtOnce>{};
-#pragma unroll
-      for (i32 j = 0; j < kAtOnce; ++j) words[i + j] = some.word[j];
-    }
-  }
-};
 
 template <class Operands>
 constexpr i32 kSegments = (Operands::kWidth + kSegment - 1) / kSegment;
@@ -145,46 +29,61 @@ DEVICE u8* in_checkpoint(const Operands& in, bool is_leftwards, i32 y, i32 segme
   return in.checkpoints.at(2 * y + is_leftwards, segment * in.kDisparities + lane_index() * CellsOf<Operands>::kBytes);
 }
 
-/// The paths `x = first + pixel + slope * y` of a run's pixels: down for an even volume, and up for an odd one.
-template <bool kIsDiagonal, class Operands>
-DEVICE void walk_across_rows(const Operands& in, i32 volume, i32 first, i32 slope) {
-  const i32 top = !kIsDiagonal ? 0 : greatest(0, slope > 0 ? 1 - kRun - first : first - in.kWidth + 1);
-  const i32 end = !kIsDiagonal ? in.kHeight : least(i32(in.kHeight), slope > 0 ? in.kWidth - first : first + kRun);
-  const i32 dy = volume % 2 == 0 ? 1 : -1;
-  i32 y = dy > 0 ? top : end - 1;
-  CellsOf<Operands> carried[kRun] = {};
-  Run<Operands, !kIsDiagonal> next(in, y, first + slope * y);
-#pragma unroll 2
-  for (i32 rows_left = end - top; rows_left > 0; --rows_left) {
-    const auto run = next;
-    u8* bytes = in_volume(in, volume, y, run.x);
-    if (rows_left > 1) y += dy;
-    next = {in, y, first + slope * y};
+/// Calls `visit(read(step), step)` for each step in turn, and reads a batch ahead: there are too few paths for other
+/// warps to fill the wait for a load.
+template <class Read, class Visit>
+DEVICE void read_ahead(i32 steps, Read read, Visit visit) {
+  constexpr i32 kBatch = 4;
+  decltype(read(0)) batch[kBatch], next[kBatch];
 #pragma unroll
-    for (i32 pixel = 0; pixel < kRun; ++pixel) {
-      carried[pixel].store_bytes(run.has(pixel), bytes + pixel * in.kDisparities);
-      carried[pixel] = carry(in, carried[pixel] + run.costs(pixel));
+  for (i32 i = 0; i < kBatch; ++i) next[i] = read(least(i, steps - 1));
+#pragma unroll 1
+  for (i32 first = 0; first < steps; first += kBatch) {
+#pragma unroll
+    for (i32 i = 0; i < kBatch; ++i) {
+      batch[i] = next[i];
+      next[i] = read(least(first + kBatch + i, steps - 1));
+    }
+    sync_warp();  // Without it, the compiler moves the loads down to just before their use.
+#pragma unroll
+    for (i32 i = 0; i < kBatch; ++i) {
+      if (first + i < steps) visit(batch[i], first + i);
     }
   }
 }
 
+/// The paths `x = first + pixel + slope * y` of a run's pixels: down for an even volume, and up for an odd one.
+template <bool kIsDiagonal, class Operands>
+DEVICE void walk_across_rows(const Operands& in, i32 volume, i32 first, i32 slope) {
+  using Pixels = Run<Operands, !kIsDiagonal>;
+  const i32 top = !kIsDiagonal ? 0 : greatest(0, slope > 0 ? 1 - kRun - first : first - in.kWidth + 1);
+  const i32 end = !kIsDiagonal ? in.kHeight : least(i32(in.kHeight), slope > 0 ? in.kWidth - first : first + kRun);
+  const auto row_at = [&](i32 step) { return volume % 2 == 0 ? top + step : end - 1 - step; };
+  CellsOf<Operands> carried[kRun] = {};
+  read_ahead(
+      end - top, [&](i32 step) { return Pixels(in, row_at(step), first + slope * row_at(step)); },
+      [&](const Pixels& run, i32 step) {
+        u8* bytes = in_volume(in, volume, row_at(step), run.x);
+#pragma unroll
+        for (i32 pixel = 0; pixel < kRun; ++pixel) {
+          carried[pixel].store_bytes(run.has(pixel), bytes + pixel * in.kDisparities);
+          carried[pixel] = carry(in, carried[pixel] + run.costs(pixel));
+        }
+      });
+}
+
 template <bool kIsLeftwards, class Operands>
 DEVICE void walk_row(const Operands& in, i32 y) {
-  constexpr i32 kStep = kIsLeftwards ? -1 : 1;
-  constexpr i32 kLastSegment = kIsLeftwards ? 0 : kSegments<Operands> - 1;
+  constexpr i32 kRuns = kRunsOfRow<Operands>;
   CellsOf<Operands> carried = {};
-  Run<Operands> next(in, y, kIsLeftwards ? (kRunsOfRow<Operands> - 1) * kRun : 0);
-  for (i32 segment = kSegments<Operands> - 1 - kLastSegment;; segment += kStep) {
-    carried.store_bytes(true, in_checkpoint(in, kIsLeftwards, y, segment));
-    if (segment == kLastSegment) return;
-#pragma unroll 2
-    for (i32 runs = least(kSegment / kRun, kRunsOfRow<Operands> - segment * (kSegment / kRun)); runs > 0; --runs) {
-      const Run<Operands> run = next;
-      next = {in, y, run.x + kStep * kRun};
+  read_ahead(
+      kRuns, [&](i32 step) { return Run<Operands>(in, y, (kIsLeftwards ? kRuns - 1 - step : step) * kRun); },
+      [&](const Run<Operands>& run, i32 step) {
+        const bool enters_segment = step == 0 || (kIsLeftwards ? run.x + kRun : run.x) % kSegment == 0;
+        if (enters_segment) carried.store_bytes(true, in_checkpoint(in, kIsLeftwards, y, run.x / kSegment));
 #pragma unroll
-      for (i32 i = 0; i < kRun; ++i) carried = carry(in, carried + run.costs(kIsLeftwards ? kRun - 1 - i : i));
-    }
-  }
+        for (i32 i = 0; i < kRun; ++i) carried = carry(in, carried + run.costs(kIsLeftwards ? kRun - 1 - i : i));
+      });
 }
 
 template <class Operands>
