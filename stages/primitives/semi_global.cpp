@@ -14,6 +14,8 @@ namespace {
 constexpr std::int32_t kTopBid = INT32_MAX;
 
 /// The CPU keeps a cell for each pixel and disparity: the cost above these bits, and in them what all paths carried.
+/// A pixel's cells go from the highest disparity down, as the right pixels do, since loops that run backwards do not
+/// vectorise.
 using Cell = std::uint16_t;
 constexpr int kCarriedBits = 11;
 static_assert(8 * kMaxPenalty < 1 << kCarriedBits);
@@ -60,6 +62,7 @@ class Matcher {
  private:
   /// Lines that one thread walks side by side.
   static constexpr int kStrip = 32;
+  static constexpr int kHighest = kDisparities - 1;
   static constexpr std::int16_t kNever = 0x3FFF;
 
   struct Path {
@@ -71,13 +74,16 @@ class Matcher {
 
   [[nodiscard]] Cell* cells_of(std::int64_t y, std::int64_t x) const { return cells_[y * width_ + x]; }
 
+  /// How many of a pixel's first cells have no right pixel.
+  static int outside(std::int64_t x) { return static_cast<int>(std::max<std::int64_t>(kHighest - x, 0)); }
+
   void write_costs(std::int64_t y, std::int64_t x) const {
     Cell* cells = cells_of(y, x);
     const std::uint32_t own = left_[y][x];
-    const std::uint32_t* right = right_[y] + x;
-    const std::int64_t inside = std::min<std::int64_t>(kDisparities, x + 1);
-    for (std::int64_t d = 0; d < inside; ++d) cells[d] = differing_bits(own, right[-d]) << kCarriedBits;
-    std::fill(cells + inside, cells + kDisparities, differing_bits(own, 0) << kCarriedBits);
+    const std::uint32_t* right = right_[y];
+    std::fill_n(cells, outside(x), differing_bits(own, 0) << kCarriedBits);
+    for (int i = outside(x); i < kDisparities; ++i)
+      cells[i] = differing_bits(own, right[x - kHighest + i]) << kCarriedBits;
   }
 
   void step(Path& path, Cell* cells) const {
@@ -88,12 +94,12 @@ class Matcher {
     const auto& before = path.costs;
     std::array<Short, kDisparities> costs;
     Short least = kNever;
-    for (int d = 0; d < kDisparities; ++d) {
-      const auto stepped = static_cast<Short>(std::min(before[d], before[d + 2]) + p1);
-      const Short carried = std::min(static_cast<Short>(std::min(before[d + 1], stepped) - least_before), p2);
-      costs[d] = static_cast<Short>(carried + (cells[d] >> kCarriedBits));
-      cells[d] += carried;
-      least = std::min(least, costs[d]);
+    for (int i = 0; i < kDisparities; ++i) {
+      const auto stepped = static_cast<Short>(std::min(before[i], before[i + 2]) + p1);
+      const Short carried = std::min(static_cast<Short>(std::min(before[i + 1], stepped) - least_before), p2);
+      costs[i] = static_cast<Short>(carried + (cells[i] >> kCarriedBits));
+      cells[i] += carried;
+      least = std::min(least, costs[i]);
     }
     std::ranges::copy(costs, path.costs.begin() + 1);
     path.least = least;
@@ -129,27 +135,29 @@ class Matcher {
   void choose(std::int64_t y, std::int64_t x) const {
     const Cell* cells = cells_of(y, x);
     std::array<std::int16_t, kDisparities> sums;
-    for (int d = 0; d < kDisparities; ++d)
-      sums[d] = static_cast<std::int16_t>(cells[d] % (1 << kCarriedBits) + paths_ * (cells[d] >> kCarriedBits));
+    for (int i = 0; i < kDisparities; ++i)
+      sums[i] = static_cast<std::int16_t>(cells[i] % (1 << kCarriedBits) + paths_ * (cells[i] >> kCarriedBits));
+    const auto key_at = [&](int i) { return sums[i] * 256 + kHighest - i; };
 
-    std::int32_t* bids = bids_[y] + x;
-    const auto inside = static_cast<int>(std::min<std::int64_t>(kDisparities, x + 1));
-    for (int d = 0; d < inside; ++d) bids[-d] = std::max(bids[-d], kTopBid - (sums[d] * 256 + d));
+    std::int32_t* bids = bids_[y];
+    for (int i = outside(x); i < kDisparities; ++i)
+      bids[x - kHighest + i] = std::max(bids[x - kHighest + i], kTopBid - key_at(i));
 
     std::int32_t key = INT32_MAX;
-    for (int d = 0; d < kDisparities; ++d) key = std::min(key, sums[d] * 256 + d);
+    for (int i = 0; i < kDisparities; ++i) key = std::min(key, key_at(i));
     const int winner = key % 256;
     const int least = key / 256;
+    const int won = kHighest - winner;
     std::int16_t rival = kNever;
-    for (std::int16_t d = 0; d < kDisparities; ++d) {
-      const std::int16_t barred = static_cast<Cell>(d - winner + 1) <= 2 ? kNever : 0;
-      rival = std::min(rival, std::max(sums[d], barred));
+    for (std::int16_t i = 0; i < std::int16_t{kDisparities}; ++i) {
+      const std::int16_t barred = static_cast<Cell>(i - won + 1) <= 2 ? kNever : 0;
+      rival = std::min(rival, std::max(sums[i], barred));
     }
 
     float fraction = 0;
-    if (winner > 0 && winner < kDisparities - 1) {
-      const int below = sums[winner - 1];
-      const int above = sums[winner + 1];
+    if (winner > 0 && winner < kHighest) {
+      const int below = sums[won + 1];
+      const int above = sums[won - 1];
       fraction = static_cast<float>(below - above) / static_cast<float>(2 * (std::max(below, above) - least));
     }
     const bool is_ambiguous = static_cast<float>(least) > uniqueness_ * static_cast<float>(rival);
