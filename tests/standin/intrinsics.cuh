@@ -14,7 +14,9 @@
   }                                                                          \
   extern "C" const standin::Entry name = {name##_run, sizeof(Arguments)};    \
   static void name##_body(const Arguments& arguments)
-#define PRIMITIVE_KERNEL KERNEL
+#define PRIMITIVE_KERNEL(name, threads, Arguments)         \
+  static const bool name##_is_noted = is_primitive = true; \
+  KERNEL(name, threads, Arguments)
 
 using u8 = unsigned char;
 using i8 = signed char;
@@ -38,9 +40,14 @@ f32 logf(f32) noexcept, tanhf(f32) noexcept, sinf(f32) noexcept, cosf(f32) noexc
 }
 
 static const standin::Lane* lane;
+static bool is_primitive;
 
 DEVICE u32 thread_index() { return lane->thread; }
-DEVICE u32 warp_index() { return lane->thread / 32; }
+/// It is a shuffle, and hangs a GPU unless all lanes call it. Only a primitive can get that wrong, so only those pay.
+DEVICE u32 warp_index() {
+  if (is_primitive) lane->exchange(0);
+  return lane->thread / 32;
+}
 DEVICE u32 block_index() { return lane->block; }
 DEVICE u32 block_count() { return lane->blocks; }
 DEVICE void sync_block() { lane->sync_block(false); }
