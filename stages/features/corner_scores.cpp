@@ -21,7 +21,9 @@ Value is_unmasked(const Stage& stage, const Index& at) {
 
 Value greatest_neighbour(const Tensor& scores, const Index& at) {
   const Window around(scores, Border::clamp);
-  const auto in_row = [&](int dy) { return max(max(around.at(at, -1, dy), around.at(at, 1, dy)), around.at(at, 0, dy)); };
+  const auto in_row = [&](int dy) {
+    return max(max(around.at(at, -1, dy), around.at(at, 1, dy)), around.at(at, 0, dy));
+  };
   return max(max(in_row(-1), in_row(1)), max(around.at(at, -1, 0), around.at(at, 1, 0)));
 }
 
@@ -33,7 +35,8 @@ Tensor least_eigenvalues(Stage& stage, const Tensor& image) {
   const Window grey(image, Border::mirror);
   const auto sobel = [&](const Index& at, int u, int v) {
     const auto difference = [&](int across) {
-      return grey.at(pixel_of(at), across * v + u, across * u + v) - grey.at(pixel_of(at), across * v - u, across * u - v);
+      return grey.at(pixel_of(at), across * v + u, across * u + v) -
+             grey.at(pixel_of(at), across * v - u, across * u - v);
     };
     return difference(-1) + difference(1) + difference(0) * 2;
   };
@@ -45,7 +48,9 @@ Tensor least_eigenvalues(Stage& stage, const Tensor& image) {
                     Border::mirror);
     products.known = {-kMostSlope * kMostSlope, kMostSlope * kMostSlope};
     return [products](const Index& at) {
-      const auto row = [&](int dy) { return products.at(at, -1, dy) + products.at(at, 0, dy) + products.at(at, 1, dy); };
+      const auto row = [&](int dy) {
+        return products.at(at, -1, dy) + products.at(at, 0, dy) + products.at(at, 1, dy);
+      };
       return row(-1) + row(0) + row(1);
     };
   };
@@ -55,7 +60,9 @@ Tensor least_eigenvalues(Stage& stage, const Tensor& image) {
   return stage.define({Type::f32, plane}, [&](const Index& at) {
     const Value apart = to_float(xx(at) - yy(at));
     const Value mixed = to_float(xy(at) * 2);
-    return (to_float(xx(at) + yy(at)) - sqrt(fma(apart, apart, mixed * mixed))) * (kUnit * kUnit / 2);
+    // A GPU's square root leaves its fast path for 0, which every flat pixel would give it.
+    const Value root = sqrt(fma(apart, apart, fma(mixed, mixed, 0x1p-60F)));
+    return max(to_float(xx(at) + yy(at)) - root, 0.0F) * (kUnit * kUnit / 2);
   });
 }
 
@@ -66,9 +73,10 @@ Corners shi_tomasi_corners(Stage& stage, const Tensor& image) {
     return select(is_peak && lies_within_margin(at, image, 1) && is_unmasked(stage, at), eigenvalues(at), 0.0F);
   });
   // Floats that are not negative are ordered as their bits.
-  const Tensor best = stage.accumulate({Type::u32, {1}}, Combine::max_of_non_negative, peaks.shape, [&](const Index& at) {
-    return Contribution{{0}, select(is_unmasked(stage, at), max(make(Op::bits_of, {eigenvalues(at)}), 0), 0)};
-  });
+  const Tensor best =
+      stage.accumulate({Type::u32, {1}}, Combine::max_of_non_negative, peaks.shape, [&](const Index& at) {
+        return Contribution{{0}, select(is_unmasked(stage, at), max(make(Op::bits_of, {eigenvalues(at)}), 0), 0)};
+      });
   const Value floor = make(Op::from_bits, {min(best({0}), INT32_MAX)}) * stage.live_number("quality");
   return {peaks, sort_above(stage, peaks, max(floor, 0.0F))};
 }
@@ -101,8 +109,9 @@ Corners fast_corners(Stage& stage, const Tensor& image) {
   const Tensor peaks = stage.define(scores, [&](const Index& at) {
     return select(scores(at) > greatest_neighbour(scores, at) && is_unmasked(stage, at), scores(at), 0);
   });
-  const Value floor = stage.source_of("threshold") != nullptr ? max(stage.live_number("threshold") - 1, 0.0F)
-                                                              : stage.live(std::max(stage["threshold"].number() - 1, 0.0));
+  const Value floor = stage.source_of("threshold") != nullptr
+                          ? max(stage.live_number("threshold") - 1, 0.0F)
+                          : stage.live(std::max(stage["threshold"].number() - 1, 0.0));
   return {peaks, sort_above(stage, peaks, floor)};
 }
 
@@ -112,8 +121,9 @@ const Tensor& grey_input(const Stage& stage, std::size_t index) {
   const Tensor& in = stage.input(index);
   const bool is_plane = (in.rank() == 2 || (in.rank() == 3 && in.shape[2] == 1)) && !in.planar && !in.stacked;
   if (!is_plane || in.type != Type::u8 || in.is(Format::Family::bayer)) {
-    stage.fail(fmt::format("{} reads one channel of u8, and {} is {}; put 'color' with 'to: mono8', or 'convert', before it",
-                           stage.op(), quote(in.name), in.describe()));
+    stage.fail(
+        fmt::format("{} reads one channel of u8, and {} is {}; put 'color' with 'to: mono8', or 'convert', before it",
+                    stage.op(), quote(in.name), in.describe()));
   }
   const Tensor& first = stage.input();
   if (in.shape[0] != first.shape[0] || in.shape[1] != first.shape[1]) {

@@ -22,18 +22,36 @@ struct Run {
   u32 other[2][2];  ///< In two rows of the other image, the four pixels from the run's first and second on.
 };
 
-/// Eight pixels of a row, mirrored at the image's edges.
-DEVICE Words<2> eight_pixels(const View& image, Extent extent, i32 x, i32 y) {
-  const u8* row = image.at(mirrored(y, extent.height), 0);
-  if (x >= 0 && x + 8 <= extent.width) {
-    const auto word_with = [&](i32 column) { return read_global<u32>(row + (column & ~3)); };
-    const u32 middle = word_with(x + 4);
-    return {{realign(word_with(x), middle, x), realign(middle, word_with(x + 7), x)}};
-  }
-  u64 pixels = 0;
+/// Eight pixels from each of some rows, mirrored at the image's edges. Mirrored pixels lie among eight neighbours too,
+/// so every thread makes the same loads, all at once, and then permutes their bytes.
+template <int kRows>
+DEVICE void load_rows(const View& image, Extent extent, i32 x, i32 y, Words<2> (&rows)[kRows]) {
+  i32 first = x;
+  u32 order = 0x76543210;
+  i32 ys[kRows];
 #pragma unroll
-  for (i32 i = 0; i < 8; ++i) pixels |= u64(read_global<u8>(row + mirrored(x + i, extent.width))) << 8 * i;
-  return {{u32(pixels), u32(pixels >> 32)}};
+  for (i32 row = 0; row < kRows; ++row) ys[row] = y + row;
+  if (x < 0 || y < 0 || x + 8 > extent.width || y + kRows > extent.height) {
+    first = extent.width;
+    order = 0;
+#pragma unroll
+    for (i32 i = 0; i < 8; ++i) {
+      const i32 column = mirrored(x + i, extent.width);
+      first = least(first, column);
+      order += u32(column) << 4 * i;
+    }
+    order -= first * 0x11111111U;
+#pragma unroll
+    for (i32& row : ys) row = mirrored(row, extent.height);
+  }
+#pragma unroll
+  for (i32 row = 0; row < kRows; ++row) {
+    const auto word = [&](i32 i) {
+      return read_global<u32>(image.at(ys[row], least(first + i, extent.width - 1) & ~3));
+    };
+    const u32 middle = word(4), low = realign(word(0), middle, first), high = realign(middle, word(8), first);
+    rows[row] = {{permute(low, high, order), permute(low, high, order >> 16)}};
+  }
 }
 
 template <int kShift, class Value>
@@ -63,26 +81,27 @@ class BlockWindow {
     for (i32 r = 0; r < kRunsOfThread; ++r) {
       const i32 x = at.x + column_of(r), y = at.y + row_of(r);
       Words<2> rows[4];
-#pragma unroll
-      for (i32 dy = -1; dy < 3; ++dy) rows[dy + 1] = eight_pixels(view_of(side, level), extent, x - 1, y + dy);
+      load_rows(view_of(side, level), extent, x - 1, y - 1, rows);
       const auto grey = [&](i32 dx, i32 dy) { return i32(rows[dy + 1].word[(dx + 1) / 4] >> (dx + 1) % 4 * 8 & 255); };
-      // Scharr's derivative along (u, v), which is 0 outside the image.
-      const auto derivative = [&](i32 dx, i32 dy, i32 u, i32 v) {
-        const auto difference = [&](i32 across) {
-          return grey(dx + across * v + u, dy + across * u + v) - grey(dx + across * v - u, dy + across * u - v);
-        };
-        const bool is_inside = u32(x + dx) < u32(extent.width) && u32(y + dy) < u32(extent.height);
-        return is_inside ? 3 * (difference(-1) + difference(1)) + 10 * difference(0) : 0;
-      };
+      // Scharr's derivatives, which are 0 outside the image. Products keep the compiler from branching around them.
+      i32 along_x[2][kRun + 1], along_y[2][kRun + 1];
+#pragma unroll
+      for (i32 i = 0; i < 2 * (kRun + 1); ++i) {
+        const i32 dx = i / 2, dy = i % 2;
+        const auto smooth = [&](i32 u) { return 3 * (grey(u, dy - 1) + grey(u, dy + 1)) + 10 * grey(u, dy); };
+        const auto rise = [&](i32 u) { return grey(u, dy + 1) - grey(u, dy - 1); };
+        const i32 is_inside = (u32(x + dx) < u32(extent.width)) & (u32(y + dy) < u32(extent.height));
+        along_x[dy][dx] = is_inside * (smooth(dx + 1) - smooth(dx - 1));
+        along_y[dy][dx] = is_inside * (3 * (rise(dx - 1) + rise(dx + 1)) + 10 * rise(dx));
+      }
 #pragma unroll
       for (i32 i = 0; i < kRun; ++i) {
-        const auto slope = [&](i32 u, i32 v) {
-          return interpolate<kWeightBits>(at, [&](i32 dx, i32 dy) { return derivative(i + dx, dy, u, v); });
-        };
+        const i32 counts = (column_of(r) + i < size().width) & (run_of(r) < kRuns);
         const i32 own_grey = interpolate<kGreyShift>(at, [&](i32 dx, i32 dy) { return grey(i + dx, dy); });
-        const bool counts = column_of(r) + i < size().width && run_of(r) < kRuns;
         Sample& own = runs_[r].samples[i];
-        own = {(1 << (kGreyShift - 1)) - (own_grey << kGreyShift), counts ? slope(1, 0) : 0, counts ? slope(0, 1) : 0};
+        own.start = (1 << (kGreyShift - 1)) - (own_grey << kGreyShift);
+        own.x = counts * interpolate<kWeightBits>(at, [&](i32 dx, i32 dy) { return along_x[dy][i + dx]; });
+        own.y = counts * interpolate<kWeightBits>(at, [&](i32 dx, i32 dy) { return along_y[dy][i + dx]; });
         sums[0] += own.x * own.x;
         sums[1] += own.x * own.y;
         sums[2] += own.y * own.y;
@@ -136,12 +155,12 @@ class BlockWindow {
   DEVICE void load_runs(Side side, i32 level, const Placement& at) {
 #pragma unroll 1
     for (i32 r = 0; r < kRunsOfThread; ++r) {
+      Words<2> rows[2];
+      load_rows(view_of(side, level), image().at_level(level), at.x + column_of(r), at.y + row_of(r), rows);
 #pragma unroll
       for (i32 dy = 0; dy < 2; ++dy) {
-        const Words<2> pixels =
-            eight_pixels(view_of(side, level), image().at_level(level), at.x + column_of(r), at.y + row_of(r) + dy);
-        runs_[r].other[dy][0] = pixels.word[0];
-        runs_[r].other[dy][1] = realign(pixels.word[0], pixels.word[1], 1);
+        runs_[r].other[dy][0] = rows[dy].word[0];
+        runs_[r].other[dy][1] = realign(rows[dy].word[0], rows[dy].word[1], 1);
       }
     }
     loaded_x_ = at.x;

@@ -1,6 +1,6 @@
 // Bouguet's pyramidal Lucas-Kanade method for one point, with the fixed-point formats and the stopping rules of
-// `calcOpticalFlowPyrLK`. Both back ends compile this text, and each brings a Window that takes the sums over its pixels.
-// Those sums are exact, so their order does not matter.
+// `calcOpticalFlowPyrLK`. Both back ends compile this text, and each brings a Window that takes the sums over its
+// pixels. Those sums are exact, so their order does not matter.
 #pragma once
 
 namespace lucas_kanade {
@@ -59,8 +59,11 @@ struct Match {
 };
 
 DEVICE int mirrored(int index, int extent) {
-  if (extent == 1) return 0;
-  while (index < 0 || index >= extent) index = index < 0 ? -index : 2 * (extent - 1) - index;
+  const int period = extent > 1 ? 2 * (extent - 1) : 1;
+  do {
+    index = index < 0 ? -index : index;
+    index = index < extent ? index : period - index;
+  } while (index < 0);
   return index;
 }
 

@@ -23,8 +23,9 @@ std::int32_t collect(HostRows<const Score> scores, float floor, std::int32_t* po
     const Score* row = scores[y];
     for (std::int64_t first = 0; first < scores.columns(); first += kGroup) {
       const std::int64_t end = std::min(first + kGroup, scores.columns());
-      constexpr std::array<Score, kGroup> kNothing{};
-      if (end == first + kGroup && std::memcmp(row + first, kNothing.data(), sizeof kNothing) == 0) continue;
+      constexpr std::array<std::byte, kGroup * sizeof(Score)> kNothing{};
+      const void* group = row + first;
+      if (end == first + kGroup && std::memcmp(group, kNothing.data(), kNothing.size()) == 0) continue;
       for (std::int64_t x = first; x < end; ++x) {
         positions[count] = static_cast<std::int32_t>(y * scores.columns() + x);
         keys[count] = sort_key(row[x]);
@@ -40,7 +41,8 @@ void sort_on_cpu(const PrimitiveCall& call) {
   std::array positions = {call.tensor<std::int32_t>("positions")[0], call.tensor<std::int32_t>("spare")[0]};
   std::array keys = {call.tensor<std::uint32_t>("keys")[0], call.tensor<std::uint32_t>("spare_keys")[0]};
   std::size_t from = sizeof(Score) % 2;
-  const std::int32_t count = collect(call.tensor<const Score>("scores"), call.number("floor"), positions[from], keys[from]);
+  const std::int32_t count =
+      collect(call.tensor<const Score>("scores"), call.number("floor"), positions[from], keys[from]);
   for (std::size_t pass = 0; pass < sizeof(Score); ++pass, from ^= 1U) {
     const auto digit_of = [&](std::int32_t item) { return (keys[from][item] >> 8 * pass) % kRadix; };
     std::array<std::int32_t, kRadix> next_slot{};
@@ -65,8 +67,9 @@ Selection sort_above(Stage& stage, const Tensor& scores, const Value& floor) {
   constexpr std::int64_t kLeastItemsOfThread = 4;
   constexpr std::int64_t kMostBlocks = 128;  // Each adds up the counts of all the others.
   constexpr std::int64_t kSharedBytes = ((kWarps + 2) * kRadix + kWarps) * 4;
-  constexpr std::array<std::string_view, 8> kFunctions = {"count_digits<0>", "move_items<0>", "count_digits<1>", "move_items<1>",
-                                                          "count_digits<2>", "move_items<2>", "count_digits<3>", "move_items<3>"};
+  constexpr std::array<std::string_view, 8> kFunctions = {"count_digits<0>", "move_items<0>",   "count_digits<1>",
+                                                          "move_items<1>",   "count_digits<2>", "move_items<2>",
+                                                          "count_digits<3>", "move_items<3>"};
   const std::int64_t items = element_count(scores.shape);
   const std::int64_t blocks = std::min(ceil_div(items, kThreads * kLeastItemsOfThread), kMostBlocks);
   const auto scratch = [&](const Shape& shape) { return stage.add_tensor({Type::i32, shape}); };
