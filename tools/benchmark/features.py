@@ -1,14 +1,21 @@
-"""The workloads of corners, optical flow and tracks."""
+"""The workloads of corners, optical flow and tracks.
 
+Run with the path of pipeline-run, it reports how well our tracks and OpenCV's follow a known motion.
+"""
+
+import sys
+import tempfile
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import cv2
 import frames
 import numpy as np
 import skimage.data
-from frames import Size
+from frames import Maker, Size
+from ours import Ours
 from task import Task
 from workloads import EIGHT_K, FULL_HD
 
@@ -127,7 +134,12 @@ def share_of_first_tracks(theirs: Any, ours: Any) -> float:
 
 
 SHI_TOMASI = {"op": "corners", "in": "frame", "max": 2000, "min_distance": 10}
-STILLS = {"photo": [frames.gray], "noise": [frames.noise], "checkerboard": [squares], "blank": [frames.constant]}
+STILLS: dict[str, list[Maker]] = {
+    "photo": [frames.gray],
+    "noise": [frames.noise],
+    "checkerboard": [squares],
+    "blank": [frames.constant],
+}
 TASKS = [
     Task(
         "track",
@@ -171,3 +183,28 @@ TASKS = [
         agreement=share_among,
     ),
 ]
+
+
+def report_drift(name: str, first: Any, survivors: Any) -> None:
+    truth = cv2.transform(first[None, :, :2].copy(), motion(EUROC, LENGTH - 1))[0]
+    in_view = ((truth >= -0.5) & (truth <= np.subtract(EUROC, 0.5))).all(1).sum()
+    drift = np.linalg.norm(survivors[:, None, :2] - truth, axis=2).min(1)
+    print(f"{name}: {len(survivors)} survive, of {in_view} in view;", end=" ")
+    print("the drift's median is {:.3f} pixels, and its 95th percentile {:.3f}".format(*np.percentile(drift, [50, 95])))
+
+
+def main() -> None:
+    workload = TASKS[0].workloads(EUROC)[0]
+    with tempfile.TemporaryDirectory() as folder:
+        ours, lists = Ours(Path(sys.argv[1]).resolve(), Path(folder)), []
+        for count in 1, LENGTH:
+            ours.run(workload, "--backend=auto", f"--frames={count}")
+            lists.append(np.array(ours.result()))
+    report_drift("track", lists[0], lists[1][lists[1][:, 3] == LENGTH - 1])
+    stack = moving_garage(EUROC)
+    theirs = opencv_tracks(stack)
+    report_drift("OpenCV", opencv_tracks(stack[:1]), theirs[theirs[:, 2] == LENGTH - 1])
+
+
+if __name__ == "__main__":
+    main()
