@@ -313,6 +313,11 @@ def lens(g, t):
 
 
 # An op that is not here is drawn with its defaults, after the others, so a new one changes no seed's first stages.
+def optical_flow(g, t):
+    points = g.numbers.uniform(-5, 40, (9, 2)).astype("f4")
+    return {"in": [t.name, g.partner(t), g.side_input(points)], "window": g.size(3, 8, 21)}
+
+
 PARAMETERS = {
     "relu": lambda g, t: g.pick({}, {"slope": 0.1}, {"max": 70}),
     "scale": lambda g, t: {"factor": g.real(), "offset": g.real(-20, 90)},
@@ -341,6 +346,7 @@ PARAMETERS = {
     "flip": lambda g, t: {"axis": g.pick("horizontal", "vertical", "both")},
     "rotate": lambda g, t: {"degrees": g.pick(90, 180, 270)},
     "pyr_down": none,
+    "optical_flow": optical_flow,
     "warp": warp,
     "remap": remap,
     "undistort": lens,
