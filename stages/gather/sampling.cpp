@@ -28,6 +28,15 @@ struct Between {
   Value share;
 };
 
+bool may_blend_nan(const Stage& stage) {
+  return is_float(stage.result_type(stage.input().type)) || is_float(stage.input().type);
+}
+
+Value bilinear(const Between& x, const Between& y, const std::function<Value(int, int)>& pixel, bool may_be_nan) {
+  return y.blend(x.blend(pixel(0, 0), pixel(1, 0), may_be_nan), x.blend(pixel(0, 1), pixel(1, 1), may_be_nan),
+                 may_be_nan);
+}
+
 }  // namespace
 
 Parameter method_parameter(Words methods) {
@@ -85,8 +94,7 @@ Spec moved(const Spec& image, Size size, const Matrix3& to_source) {
 
 Definition sample_at(Stage& stage, const Lookup& lookup) {
   const bool is_nearest = method_of(stage) == "nearest";
-  const bool may_be_nan = is_float(stage.result_type(stage.input().type)) || is_float(stage.input().type);
-  return [=, image = stage.image(), fill = fill_of(stage, 0)](const Index& at) {
+  return [=, may_be_nan = may_blend_nan(stage), image = stage.image(), fill = fill_of(stage, 0)](const Index& at) {
     const std::array<Value, 2> source = lookup(at);
     const Between x(source[0], image.shape[1], is_nearest);
     const Between y(source[1], image.shape[0], is_nearest);
@@ -94,10 +102,16 @@ Definition sample_at(Stage& stage, const Lookup& lookup) {
       const Value is_within = is_inside(x.first + dx, image.shape[1]) && is_inside(y.first + dy, image.shape[0]);
       return select(is_within, pixel_at(image, at, x.first + dx, y.first + dy), fill(at));
     };
-    if (is_nearest) return pixel(0, 0);
-    return y.blend(x.blend(pixel(0, 0), pixel(1, 0), may_be_nan), x.blend(pixel(0, 1), pixel(1, 1), may_be_nan),
-                   may_be_nan);
+    return is_nearest ? pixel(0, 0) : bilinear(x, y, pixel, may_be_nan);
   };
+}
+
+Value sample_inside(const Stage& stage, const Index& at, const std::array<Value, 2>& source, bool is_nearest) {
+  const Tensor& image = stage.input();
+  const Between x(source[0], image.shape[1], is_nearest);
+  const Between y(source[1], image.shape[0], is_nearest);
+  const auto pixel = [&](int dx, int dy) { return pixel_at(image, at, x.first + dx, y.first + dy); };
+  return is_nearest ? pixel(0, 0) : bilinear(x, y, pixel, may_blend_nan(stage));
 }
 
 Projection::Projection(Stage& stage, const Matrix3& matrix, bool is_affine)

@@ -44,6 +44,9 @@ using Lookup = std::function<std::array<Value, 2>(const Index& at)>;
 /// Samples the input at exact coordinates, by the `method` key, with the `fill` key outside.
 Definition sample_at(Stage& stage, const Lookup& lookup);
 
+/// The channel of `at`, at coordinates that lie inside the input.
+Value sample_inside(const Stage& stage, const Index& at, const std::array<Value, 2>& source, bool is_nearest);
+
 /// `matrix * (x, y, 1)`, with the matrix live. For an affine one the last value is the constant 1.
 class Projection {
  public:

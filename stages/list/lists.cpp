@@ -33,14 +33,17 @@ Value ListReader::operator()(const Value& row, std::string_view column) const {
 
 Matrix3 ListReader::to_pixels_of(const Tensor& image) const {
   if (!tensor_.list || !tensor_.list->pixels || stage_.origin_of(tensor_) != stage_.origin_of(image)) return kIdentity;
-  const Geometry& own = *tensor_.list->pixels;
+  return between_pixels(stage_, tensor_, *tensor_.list->pixels, image);
+}
+
+Matrix3 between_pixels(const Stage& stage, const Tensor& from, const Geometry& own, const Tensor& image) {
   const std::optional<Geometry> other = pixels_of(image);
   const std::optional<Matrix3> from_input = other ? inverse(other->transform) : std::nullopt;
   if (!from_input || lens_of(*other) != lens_of(own)) {
-    stage_.fail(
-        fmt::format("the positions in {} cannot be mapped to the pixels of {}, since {}; give it the image that "
-                    "the list was made from",
-                    quote(tensor_.name), quote(image.name),
+    stage.fail(
+        fmt::format("the positions in {} cannot be mapped to the pixels of {}, since {}; use the image that "
+                    "it was made from",
+                    quote(from.name), quote(image.name),
                     from_input ? "only one of them has had the lens corrected" : "their place is not known"));
   }
   return other->transform == own.transform ? kIdentity : product(*from_input, own.transform);

@@ -28,6 +28,9 @@ class ListReader {
   Value length_;
 };
 
+/// From the pixel centres that `own` describes, in which `from` lies, to those of an image of the same input.
+Matrix3 between_pixels(const Stage& stage, const Tensor& from, const Geometry& own, const Tensor& image);
+
 /// The stage's result: a list whose length is in the i32 [1] `count`. `row` gives the columns of each of its rows.
 Tensor list_result(Stage& stage, ListSpec list, std::int64_t capacity, const Tensor& count,
                    const std::function<std::vector<Value>(const Value& row)>& row);

@@ -6,6 +6,7 @@ primitives = [
   'forest',
   'heaviest',
   'hysteresis',
+  'marks',
   'moments',
   'nearest_site',
   'paint',
