@@ -81,6 +81,14 @@ def test_frames_stay_apart_in_any_legal_order(gpu, launch, memory):
         assert gpu.report["steps"][0]["latency_us"]["count"] == (len(FRAMES) if memory == "copy" else 0)  # Uploads.
 
 
+def test_high_priority_reaches_every_stream_and_node(gpu):
+    assert "urgent_streams" not in call(gpu)[1]
+    done, counts = call(gpu, "--set", "runtime.priority=high")
+    assert_right(gpu, done)
+    assert counts["urgent_streams"] == counts["cuStreamCreateWithPriority"]
+    assert counts["urgent_nodes"] == counts["cuGraphAddKernelNode"]
+
+
 @pytest.mark.parametrize("launch", LAUNCHES)
 def test_a_resident_run_copies_no_more_for_more_frames(gpu, launch):
     copies = []

@@ -39,8 +39,6 @@ def test_a_program_prints_what_the_page_says(cpu, program):
 
 @pytest.mark.parametrize("with_cuda", [False, True])
 def test_the_plugin(native, with_cuda):
-    if native.backend == "cuda" and not with_cuda:
-        pytest.skip("that build has no CUDA body")
     plugin = build(native.folder, ROOT / "docs/examples/plugin.cu", "-shared", with_cuda=with_cuda)
     image = np.random.RandomState(0).randint(0, 256, (150, 37)).astype("u1")
     stages = [{"op": "vignette", "strength": 0.25}, {"name": "line", "op": "row_peaks", "least": 215}]

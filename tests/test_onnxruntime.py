@@ -88,13 +88,13 @@ def test_without_tensorrt_it_does_not_stand_in_for_that(host, keys):
     assert found_on("GPU") in refusal(host, "--backend", "auto")
 
 
-def test_beside_a_gpu_the_pipeline_runs_on_the_cpu_and_says_why(host, standin):
+def test_beside_a_gpu_only_the_network_runs_on_the_cpu(host, standin):
     save(host.folder, scaler(2, [8]))
-    standin.write({"a": RAMP}, [{**INFER, "engine": "onnxruntime"}], ["net"])
-    assert_close(standin.results(["net"], "--backend", "auto")["net"], 2 * RAMP)
-    why = "stage 'net': ONNX Runtime runs only on the CPU"
-    assert (standin.report["backend"], standin.report["fallback"]) == ("cpu", why)
-    assert why in refusal(standin, "--check")
+    standin.write({"a": (RAMP, RAMP + 1, RAMP + 2)}, [{"op": "flip"}, INFER, {"op": "scale", "offset": 1}], ["scale"])
+    assert_close(standin.results(["scale"], "--backend", "auto", frames=3)["scale"], 2 * RAMP[::-1] + 5)
+    assert standin.report["backend"] == "cuda"
+    if "TensorRT" not in found_on("GPU").split()[0]:
+        assert "stage 'net' runs on the CPU, between two copies" in standin.call("--frames", 1).stderr
 
 
 def test_weights_in_a_file_of_their_own(host):

@@ -41,6 +41,17 @@ def test_an_engine_is_built_once_for_each_model_shape_and_precision(run):
     assert_close(np.load(run.folder / "net.npy"), RAMP)
 
 
+def test_the_network_is_part_of_the_one_graph_of_a_frame(standin):
+    def calls(frames):
+        builds(prepared(standin), "--no-profile", "--frames", frames, STANDIN_LOG="log")
+        return {name: int(count) for name, count in map(str.split, (standin.folder / "log").read_text().splitlines())}
+
+    few, many = calls(2), calls(12)
+    assert many["cuGraphLaunch"] - few["cuGraphLaunch"] == 10
+    for name in "cuLaunchKernel", "cuMemcpyDtoDAsync", "cuStreamSynchronize", "cuStreamBeginCapture":
+        assert many[name] == few[name], name
+
+
 @ON_GPU
 def test_replaced_weights_beside_the_same_model_are_built_again(run):
     prepared(run)

@@ -74,7 +74,7 @@ class CpuBackend final : public Backend {
     }
     for (const Kernel& kernel : program_.kernels) {
       if (kernel.call() != nullptr) {
-        kernels_.emplace_back(StepRunner(*kernel.call(), program_, &StepStage::cpu));
+        kernels_.emplace_back(StepRunner(*kernel.call(), program_, Memory::pageable));
       } else if (kernel.primitive() != nullptr) {
         kernels_.emplace_back(kernel.primitive());
       } else {
@@ -278,7 +278,7 @@ class CpuBackend final : public Backend {
 }  // namespace
 
 std::unique_ptr<Backend> open_backend(const Plan& plan) {
-  if (const std::string why = missing_body(plan.program, &StepStage::cpu); !why.empty()) throw ConfigError(why);
+  if (const std::string why = missing_cpu_body(plan.program); !why.empty()) throw ConfigError(why);
   return std::make_unique<CpuBackend>(plan);
 }
 

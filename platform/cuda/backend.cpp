@@ -11,7 +11,7 @@ namespace {
 /// A guest in its process: every call pushes the primary context, and pops it again.
 class CudaBackend final : public Backend {
  public:
-  explicit CudaBackend(const Plan& plan) {
+  explicit CudaBackend(const Plan& plan) : device_(plan.options.priority == Options::Priority::high) {
     const Device::Use use(device_);
     auto frames = std::make_unique<Frames>(device_, plan);
     blaming(*frames, [&] { frames->warm_up(); });
@@ -27,7 +27,7 @@ class CudaBackend final : public Backend {
   }
 
   [[nodiscard]] Info info() const override {
-    return {"cuda", device_.name, frames_->buffers().device_bytes(), frames_->buffers().pinned_bytes()};
+    return {"cuda", device_.name, frames_->buffers().device_bytes(), frames_->pinned_bytes(), frames_->warnings()};
   }
 
   View allocate(const Layout& layout) override {
@@ -111,10 +111,7 @@ class CudaBackend final : public Backend {
 
 Target find_target() { return gpu_target(architecture_of_first_device(Driver())); }
 
-std::unique_ptr<Backend> open_backend(const Plan& plan) {
-  if (const std::string why = missing_body(plan.program, &StepStage::cuda); !why.empty()) throw BackendUnavailable(why);
-  return std::make_unique<CudaBackend>(plan);
-}
+std::unique_ptr<Backend> open_backend(const Plan& plan) { return std::make_unique<CudaBackend>(plan); }
 
 std::size_t fill_cache(const Plan& plan) {
   Compiler compiler(plan.target.architecture, 0);

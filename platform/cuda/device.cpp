@@ -42,7 +42,7 @@ int architecture_of_first_device(const Driver& driver) {
   return 10 * major + minor;
 }
 
-Device::Device() {
+Device::Device(bool is_urgent) {
   CUdevice device = 0;
   cuDeviceGet(&device, 0);
   std::array<char, 256> text{};
@@ -58,9 +58,14 @@ Device::Device() {
   caches_host_memory = is_integrated && attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0;
   cuDevicePrimaryCtxRetain(&context, device);
   retained_ = {device, cuDevicePrimaryCtxRelease.unchecked};
+  if (!is_urgent) return;
+  const Use use(*this);
+  cuCtxGetStreamPriorityRange(nullptr, &priority);
 }
 
-Owned<CUstream> Device::new_stream() const { return create(cuStreamCreate, cuStreamDestroy, CU_STREAM_NON_BLOCKING); }
+Owned<CUstream> Device::new_stream() const {
+  return create(cuStreamCreateWithPriority, cuStreamDestroy, CU_STREAM_NON_BLOCKING, priority);
+}
 
 Owned<CUevent> Device::new_event(bool is_timed) const {
   return create(cuEventCreate, cuEventDestroy, is_timed ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING);

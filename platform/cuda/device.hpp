@@ -54,7 +54,8 @@ class Device : public Driver {
     CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
   };
 
-  Device();
+  /// An urgent one's streams and kernels go before others in the process.
+  explicit Device(bool is_urgent = false);
 
   /// It never waits for the default stream.
   [[nodiscard]] Owned<CUstream> new_stream() const;
@@ -74,6 +75,7 @@ class Device : public Driver {
 
   std::string name;
   int sm_count = 0;
+  int priority = 0;                 ///< As CUDA counts it: lower goes first.
   bool is_integrated = false;       ///< It shares its memory with the CPU.
   bool caches_host_memory = false;  ///< As Thor does, and Orin does not.
   CUcontext context = nullptr;

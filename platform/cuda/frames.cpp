@@ -6,17 +6,6 @@
 #include <algorithm>
 
 namespace pipeline_runtime::cuda {
-namespace {
-
-bool is_step(const Kernel& kernel) { return kernel.call() != nullptr; }
-
-/// A graph costs the host half as much as even one launch. A custom step may launch anything, so it cannot be a node.
-bool uses_graphs(const Plan& plan) {
-  const std::vector<Kernel>& kernels = plan.program.kernels;
-  return !kernels.empty() && std::ranges::none_of(kernels, is_step) && plan.options.launch != Options::Launch::streams;
-}
-
-}  // namespace
 
 Frames::Frames(const Device& device, const Plan& plan)
     : device_(device),
@@ -31,15 +20,13 @@ Frames::Frames(const Device& device, const Plan& plan)
       was_reset_(device.new_event(false)) {
   const Program& program = plan.program;
   for (std::size_t kernel = 0; kernel < program.kernels.size(); ++kernel) {
-    if (const ExternalCall* call = program.kernels[kernel].call())
-      steps_.try_emplace(kernel, *call, program, &StepStage::cuda);
+    if (const ExternalCall* call = program.kernels[kernel].call()) steps_.try_emplace(kernel, device, *call, program);
   }
   for (TensorId id = 0; id < std::ssize(program.tensors); ++id) {
     if (!program.tensors[id].is_live || plan.constant_samples(id) == nullptr) continue;
     tables_[id] = {device.allocate_pinned(program.tensors[id].layout().bytes()), device.new_event(false)};
   }
   for (int slot = 0; slot < plan.options.in_flight; ++slot) add_slot();
-  launcher_ = (uses_graphs(plan) ? make_graph_launcher : make_stream_launcher)(device, plan.order, calls_);
 }
 
 Frames::~Frames() { drain(); }
@@ -58,9 +45,8 @@ void Frames::add_slot() {
     Call call{&kernel};
     if (const auto step = steps_.find(calls.size()); step != steps_.end()) {
       timing_.use_events(timer_of(slot, calls.size()));
-      call.step = [this, slot, &runner = step->second](CUstream stream) {
-        runner.run([&](TensorId id) { return as_pointer(transfers_.locate(id, slot, frames_).address); }, stream);
-      };
+      call.step = &step->second;
+      call.locate = [this, slot](TensorId id) { return transfers_.locate(id, slot, frames_).address; };
     }
     call.events = timing_.events(timer_of(slot, calls.size()));
     for (const auto& [tensor, combine] : plan_.program.kernels[calls.size()].accumulators()) {
@@ -73,8 +59,31 @@ void Frames::add_slot() {
   bind(slot);
 }
 
+// A graph costs the host half as much as even one launch. But no branch can run beside a step that splits the graph.
+void Frames::choose_launcher() {
+  const Options::Launch wanted = plan_.options.launch;
+  const auto is_capturable = [&](const auto& step) {
+    const StepStage& stage = *plan_.program.kernels[step.first].call()->stage;
+    return stage.capturable && stage.cuda;
+  };
+  const bool uses_graphs =
+      !modules_.kernels.empty() && wanted != Options::Launch::streams &&
+      (wanted == Options::Launch::graph || plan_.order.streams == 1 || std::ranges::all_of(steps_, is_capturable));
+  for (auto& step : steps_) {
+    const ExternalCall& call = *plan_.program.kernels[step.first].call();
+    if (!call.why_no_cuda.empty())
+      warnings_.push_back(
+          fmt::format("stage '{}' runs on the CPU, between two copies: {}", call.setup.name, call.why_no_cuda));
+    if (!uses_graphs || !is_capturable(step)) continue;
+    if (const std::string why = step.second.capture(calls_[0][step.first].locate); !why.empty())
+      warnings_.push_back(why + "; it could not be captured into a graph, and is called in each frame");
+  }
+  launcher_ = (uses_graphs ? make_graph_launcher : make_stream_launcher)(device_, plan_.order, calls_);
+}
+
 void Frames::warm_up() {
   buffers_.initialise(compute_stream_.get());
+  choose_launcher();
   reset();
   FrameTimes times{std::vector<std::optional<StepTime>>(plan_.step_count())};
   for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
@@ -203,6 +212,12 @@ void Frames::reset() {
     }
   });
   for (auto& [kernel, step] : steps_) step.reset();
+}
+
+std::size_t Frames::pinned_bytes() const {
+  std::size_t bytes = buffers_.pinned_bytes();
+  for (const auto& [kernel, step] : steps_) bytes += step.pinned_bytes();
+  return bytes;
 }
 
 std::string Frames::suspects() const {

@@ -5,7 +5,6 @@
 
 #include "platform/cuda/launcher.hpp"
 #include "platform/cuda/transfers.hpp"
-#include "runtime/run/step_runner.hpp"
 
 namespace pipeline_runtime::cuda {
 
@@ -31,6 +30,8 @@ class Frames {
   void reset();
 
   Buffers& buffers() { return buffers_; }
+  [[nodiscard]] std::size_t pinned_bytes() const;
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
   [[nodiscard]] const std::vector<View>& outputs(std::size_t slot) const { return transfers_.outputs(slot); }
   /// After a failure, the stages that were running; failing that, all of them.
   [[nodiscard]] std::string suspects() const;
@@ -46,6 +47,7 @@ class Frames {
   };
 
   void add_slot();
+  void choose_launcher();
   void drain() const;
   void bind(std::size_t slot);
   template <class Enqueue>
@@ -63,7 +65,8 @@ class Frames {
   Owned<CUstream> download_stream_;
   Timing timing_;
   Transfers transfers_;
-  std::map<std::size_t, StepRunner> steps_;  ///< By kernel.
+  std::map<std::size_t, Step> steps_;  ///< By kernel.
+  std::vector<std::string> warnings_;
   std::map<TensorId, Table> tables_;
   Owned<CUevent> was_reset_;
   std::vector<Slot> slots_;

@@ -1,4 +1,5 @@
-// Graphs are built node by node: capturing a stream breaks when another thread synchronises the device.
+// Graphs are built node by node: capturing a stream breaks when another thread synchronises the device. Only steps are
+// captured, and they have a way out.
 #include "platform/cuda/annotation.hpp"
 #include "platform/cuda/launcher.hpp"
 
@@ -17,51 +18,92 @@ CUDA_KERNEL_NODE_PARAMS node_parameters(const Launch& kernel, void** argument) {
   return parameters;
 }
 
+bool is_node(const Call& call) { return call.step == nullptr || call.step->is_captured(); }
+
 class GraphLauncher final : public Launcher {
  public:
-  GraphLauncher(const Device& device, const LaunchOrder& order, Calls& calls) : device_(device), calls_(calls) {
+  GraphLauncher(const Device& device, const LaunchOrder& order, Calls& calls)
+      : device_(device), order_(order), calls_(calls) {
     for (const Call& call : calls[0]) subjects_ += (subjects_.empty() ? "" : "; ") + call.kernel->subject;
-    for (std::vector<Call>& slot : calls) graphs_.push_back(build(order, slot));
+    for (std::vector<Call>& slot : calls) {
+      std::vector<Graph>& graphs = graphs_.emplace_back();
+      for (std::size_t first = 0; first < slot.size(); first = graphs.back().end + 1)
+        graphs.push_back(build(slot, first));
+    }
   }
 
   void launch(std::size_t slot, CUstream main) override {
     const Annotation range(subjects_);
-    const Graph& graph = graphs_[slot];
-    for (std::size_t kernel = 0; kernel < graph.kernels.size(); ++kernel) {
-      Call& call = calls_[slot][kernel];
-      if (!std::exchange(call.has_changed, false)) continue;
-      void* argument = call.argument.data();
-      for (std::size_t i = 0; i < call.kernel->launches.size(); ++i) {
-        const CUDA_KERNEL_NODE_PARAMS parameters = node_parameters(call.kernel->launches[i], &argument);
-        naming(call.kernel->subject, [&] {
-          device_.cuGraphExecKernelNodeSetParams(graph.executable.get(), graph.kernels[kernel][i], &parameters);
-        });
-      }
+    std::vector<Call>& calls = calls_[slot];
+    for (Graph& graph : graphs_[slot]) {
+      if (graph.captures != count_captures(calls, graph)) graph = build(calls, graph.first);
+      for (std::size_t kernel = graph.first; kernel < graph.end; ++kernel) update(graph, kernel, calls[kernel]);
+      if (graph.first < graph.end) device_.cuGraphLaunch(graph.executable.get(), main);
+      if (graph.end < calls.size()) call_step(calls[graph.end], main);
     }
-    device_.cuGraphLaunch(graph.executable.get(), main);
   }
 
  private:
+  /// The calls from `first` to the next step that is not captured. There may be none.
   struct Graph {
+    std::size_t first = 0;
+    std::size_t end = 0;
+    std::size_t captures = 0;  ///< Of its steps, when it was built.
     Owned<CUgraph> nodes;
     Owned<CUgraphExec> executable;
     std::vector<std::vector<CUgraphNode>> kernels;
   };
 
+  static std::size_t count_captures(const std::vector<Call>& calls, const Graph& graph) {
+    std::size_t captures = 0;
+    for (std::size_t kernel = graph.first; kernel < graph.end; ++kernel)
+      captures += calls[kernel].step != nullptr ? calls[kernel].step->refresh() : 0;
+    return captures;
+  }
+
+  void update(const Graph& graph, std::size_t kernel, Call& call) const {
+    if (!std::exchange(call.has_changed, false)) return;
+    void* argument = call.argument.data();
+    for (std::size_t i = 0; i < call.kernel->launches.size(); ++i) {
+      const CUDA_KERNEL_NODE_PARAMS parameters = node_parameters(call.kernel->launches[i], &argument);
+      naming(call.kernel->subject, [&] {
+        device_.cuGraphExecKernelNodeSetParams(graph.executable.get(), graph.kernels[kernel - graph.first][i],
+                                               &parameters);
+      });
+    }
+  }
+
+  void call_step(const Call& call, CUstream stream) const {
+    naming(call.kernel->subject, [&] {
+      device_.cuEventRecord(call.events->start.get(), stream);
+      call.step->run(call.locate, stream);
+      device_.cuEventRecord(call.events->end.get(), stream);
+    });
+  }
+
   /// A stream's order becomes edges too, since the arena counts on it.
-  Graph build(const LaunchOrder& order, std::vector<Call>& calls) const {
-    Graph graph{create(device_.cuGraphCreate, device_.cuGraphDestroy, 0U)};
-    std::vector<CUgraphNode> stream_ends(order.streams);
+  Graph build(std::vector<Call>& calls, std::size_t first) const {
+    Graph graph{first, first};
+    while (graph.end < calls.size() && is_node(calls[graph.end])) ++graph.end;
+    if (graph.end == first) return graph;
+    graph.captures = count_captures(calls, graph);
+    graph.nodes = create(device_.cuGraphCreate, device_.cuGraphDestroy, 0U);
+    std::vector<CUgraphNode> stream_ends(order_.streams);
     std::vector<CUgraphNode> kernel_ends;
-    for (std::size_t kernel = 0; kernel < calls.size(); ++kernel) {
-      const LaunchOrder::Launch& launch = order.launches[kernel];
+    for (std::size_t kernel = first; kernel < graph.end; ++kernel) {
+      const LaunchOrder::Launch& launch = order_.launches[kernel];
       std::vector<CUgraphNode> after;
       if (stream_ends[launch.stream] != nullptr) after.push_back(stream_ends[launch.stream]);
-      for (const std::size_t awaited : launch.waits) after.push_back(kernel_ends[awaited]);
+      for (const std::size_t awaited : launch.waits) {
+        if (awaited >= first) after.push_back(kernel_ends[awaited - first]);
+      }
       naming(calls[kernel].kernel->subject, [&] { kernel_ends.push_back(add_call(graph, calls[kernel], after)); });
       stream_ends[launch.stream] = kernel_ends.back();
     }
-    graph.executable = create(device_.cuGraphInstantiateWithFlags, device_.cuGraphExecDestroy, graph.nodes.get(), 0ULL);
+    // Left alone, the nodes take the priority of the stream that launches them, which may be the caller's.
+    const unsigned long long flags = device_.priority != 0 ? CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY : 0;
+    graph.executable =
+        create(device_.cuGraphInstantiateWithFlags, device_.cuGraphExecDestroy, graph.nodes.get(), flags);
     return graph;
   }
 
@@ -83,15 +125,21 @@ class GraphLauncher final : public Launcher {
       const CUDA_KERNEL_NODE_PARAMS parameters = node_parameters(launch, &argument);
       append(device_.cuGraphAddKernelNode, &parameters);
       graph.kernels.back().push_back(after[0]);
+      CUkernelNodeAttrValue urgency{};
+      urgency.priority = device_.priority;
+      if (urgency.priority != 0)
+        device_.cuGraphKernelNodeSetAttribute(after[0], CU_KERNEL_NODE_ATTRIBUTE_PRIORITY, &urgency);
     }
+    if (call.step != nullptr) append(device_.cuGraphAddChildGraphNode, call.step->graph());
     if (call.events != nullptr) append(device_.cuGraphAddEventRecordNode, call.events->end.get());
     return after[0];
   }
 
   const Device& device_;
+  const LaunchOrder& order_;
   Calls& calls_;
   std::string subjects_;
-  std::vector<Graph> graphs_;
+  std::vector<std::vector<Graph>> graphs_;  ///< By slot.
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "platform/cuda/modules.hpp"
+#include "platform/cuda/step.hpp"
 #include "platform/cuda/timing.hpp"
 #include "runtime/plan/launch_order.hpp"
 
@@ -22,7 +23,8 @@ struct Call {
   const LoadedKernel* kernel = nullptr;
   std::vector<Clear> clears;
   const Interval* events = nullptr;
-  std::function<void(CUstream)> step;   ///< In place of a kernel. Only for the stream launcher.
+  Step* step = nullptr;                 ///< In place of a kernel.
+  Step::Locate locate;                  ///< Its tensors.
   std::vector<std::uint64_t> argument;  ///< skeleton.cuh's Arguments.
   bool has_changed = false;             ///< The version or the argument differs from the last launch's.
 };
@@ -43,7 +45,7 @@ class Launcher {
 
 /// Launches each kernel on its stream, with events between streams.
 std::unique_ptr<Launcher> make_stream_launcher(const Device& device, const LaunchOrder& order, Calls& calls);
-/// Replays one CUDA graph for each slot.
+/// Replays one CUDA graph for each slot; or, around the steps that are not captured, several.
 std::unique_ptr<Launcher> make_graph_launcher(const Device& device, const LaunchOrder& order, Calls& calls);
 
 }  // namespace pipeline_runtime::cuda

@@ -67,6 +67,7 @@ if has_cuda
     'modules.cpp',
     'primitives.cpp',
     'registration.cpp',
+    'step.cpp',
     'stream_launcher.cpp',
     'timing.cpp',
     'transfers.cpp',

@@ -46,7 +46,7 @@ class StreamLauncher final : public Launcher {
       for (const Call::Clear& clear : call.clears) device_.cuMemsetD32Async(clear.start, 0U, clear.words, stream);
       if (call.events != nullptr) device_.cuEventRecord(call.events->start.get(), stream);
       void* argument = call.argument.data();
-      if (call.step) call.step(stream);
+      if (call.step != nullptr) call.step->run(call.locate, stream);
       for (const Launch& one : call.kernel->launches)
         device_.cuLaunchKernel(one.function, one.blocks, 1U, 1U, one.threads, 1U, 1U, one.shared_bytes, stream,
                                &argument, nullptr);

@@ -54,7 +54,8 @@ inline StepStage step_from(py::handle stage) {
             return results.with([&](py::handle ask) { return vector_of(ask(setup_fields(setup)), tensor_from); });
           },
           maker_from(stage, "cpu"),
-          maker_from(stage, "cuda")};
+          maker_from(stage, "cuda"),
+          field<bool>(stage, "capturable")};
 }
 
 }  // namespace pipeline_runtime::python

@@ -64,8 +64,8 @@ struct ExternalCall {
   std::vector<TensorId> reads;   ///< One for each of the setup's inputs.
   std::vector<TensorId> writes;  ///< One for each result.
   std::vector<std::int64_t> parameters;
-  std::string why_no_cpu;  ///< If there is more to say than that the body is missing.
-  std::string why_no_cuda;
+  std::string why_no_cpu;     ///< If there is more to say than that the body is missing.
+  std::string why_no_cuda;    ///< If its user may expect one.
   bool has_reference = true;  ///< Whether the CPU body gives what the CUDA body does, within the tolerance.
 };
 

@@ -58,6 +58,7 @@ class Backend {
     std::string device;
     std::size_t device_bytes = 0;
     std::size_t pinned_bytes = 0;
+    std::vector<std::string> warnings{};
   };
 
   Backend() = default;

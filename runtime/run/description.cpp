@@ -68,14 +68,11 @@ Target shown_target(const PipelineFile& file) {
   return read_options(file.runtime).backend == Options::Backend::cpu ? kCpu : kAgxOrin;
 }
 
-/// Refuses custom steps that no allowed back end can run.
+/// Refuses a step that needs the GPU where only the CPU is allowed.
 std::vector<TensorInfo> checked_outputs(const Plan& plan) {
   const Program& program = plan.program;
-  const Options::Backend backend = plan.options.backend;
-  const std::string no_cpu = backend != Options::Backend::cuda ? missing_body(program, &StepStage::cpu) : "";
-  const std::string no_cuda = backend != Options::Backend::cpu ? missing_body(program, &StepStage::cuda) : "";
-  if (backend != Options::Backend::automatic && no_cpu != no_cuda) throw ConfigError(no_cpu + no_cuda);
-  if (!no_cpu.empty() && !no_cuda.empty()) throw ConfigError(no_cpu + ", and " + no_cuda);
+  const std::string why = plan.options.backend == Options::Backend::cpu ? missing_cpu_body(program) : "";
+  if (!why.empty()) throw ConfigError(why);
   return program.describe_outputs();
 }
 

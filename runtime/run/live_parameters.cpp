@@ -3,10 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
-#include "runtime/plan/passes.hpp"
 #include "runtime/plan/warnings.hpp"
 #include "runtime/stage/stage.hpp"
 
@@ -20,25 +18,6 @@ Environment remembering_arrays(Environment environment) {
     return known->at(path);
   };
   return environment;
-}
-
-bool has_same_contents(const TensorEntry& a, const TensorEntry& b) {
-  return !a.contents || (b.contents && std::memcmp(a.contents->data(), b.contents->data(), a.contents->bytes()) == 0);
-}
-
-/// Whether the two differ only in what kernels are handed.
-bool is_same_code(const Program& a, const Program& b) {
-  const auto same_tensor = [](const TensorEntry& x, const TensorEntry& y) {
-    return x.spec.type == y.spec.type && x.spec.shape == y.spec.shape && x.spec.format == y.spec.format &&
-           (x.is_live || has_same_contents(x, y));
-  };
-  const auto same_kernel = [](const Kernel& x, const Kernel& y) {
-    return x.body.index() == y.body.index() &&
-           (x.formula() == nullptr || x.formula()->roots() == y.formula()->roots()) &&
-           (x.primitive() == nullptr || x.primitive()->constants == y.primitive()->constants);
-  };
-  return a.parameters.size() == b.parameters.size() && std::ranges::equal(a.tensors, b.tensors, same_tensor) &&
-         std::ranges::equal(a.kernels, b.kernels, same_kernel);
 }
 
 }  // namespace
@@ -85,66 +64,58 @@ std::vector<LiveParameter> LiveParameters::list() const {
   return parameters;
 }
 
-LiveParameters::Entry LiveParameters::find(const std::string& key, const Place& origin) const {
-  std::vector<Entry> known = entries();
-  Words keys;
-  for (Entry& entry : known) {
-    if (entry.current.key == key) return std::move(entry);
-    keys.emplace_back(entry.current.key);
+LiveParameters::Entry& LiveParameters::find(const std::string& key, const Place& origin) {
+  for (Entry& entry : entries_) {
+    if (entry.current.key == key) return entry;
   }
+  Words keys;
+  for (const Entry& entry : entries_) keys.emplace_back(entry.current.key);
   throw Mistake(origin, fmt::format("this is no live parameter; {}",
                                     keys.empty() ? "the pipeline has none" : suggest(key, keys)));
 }
 
-Setting LiveParameters::keys_with(const Entry& entry, const std::vector<double>& values, const Place& origin) const {
-  const Graph::StageNode& stage = graph_.stages[entry.stage];
+Setting LiveParameters::setting_with(const Entry& entry, const std::vector<double>& values, const Place& origin) const {
   const std::string name(entry.declared->name);
-  Setting keys = stage.keys;
-  if (entry.name.empty()) {
-    keys.put(Setting::of_numbers(name, {entry.current.shape, values}, origin));
-  } else {
-    keys.put(keys.require(name)).put(Setting::of_numbers(entry.name, {{}, values}, origin));
-  }
-  if (entry.declared->kind == Parameter::Kind::array) {
-    // A table's numbers chose the result's type at load, and may not choose again.
-    const Program& program = lowered_.value();
-    const Type type = program.tensors[program.stages[entry.stage].results[0]].spec.type;
-    keys.put(Setting::of_text("type", name_of(type), origin));
-  }
-  return checked_keys(*stage.type, keys);
+  Setting setting = entry.name.empty() ? Setting::of_numbers(name, {entry.current.shape, values}, origin)
+                                       : graph_.stages[entry.stage].keys.require(name);
+  if (!entry.name.empty()) setting.put(Setting::of_numbers(entry.name, {{}, values}, origin));
+  check_value(*entry.declared, setting);
+  return setting;
 }
 
 LiveParameters::Change LiveParameters::set(const std::string& key, const std::vector<double>& values) {
+  if (!lowered_) {
+    entries_ = entries();
+    lowered_.emplace(graph_, environment_, Lowering::Mode::values_only);
+  }
+  const Program& program = lowered_->program;
   const Place origin = Place::named(key);
-  const Entry entry = find(key, origin);
+  Entry& entry = find(key, origin);
   const std::size_t count = entry.current.values.size();
   const bool is_for_all = values.size() == 1 && entry.declared->kind == Parameter::Kind::numbers;
   if (values.size() != count && !is_for_all) {
     throw Mistake(
         origin, fmt::format("it was loaded with {} number(s), and must keep them, not have {}", count, values.size()));
   }
-  if (!lowered_) lowered_ = lower(graph_, environment_, true);
 
   Setting& keys = graph_.stages[entry.stage].keys;
-  Setting before = std::exchange(keys, keys_with(entry, is_for_all ? std::vector(count, values[0]) : values, origin));
+  if (entry.declared->kind == Parameter::Kind::array) {
+    // A table's numbers chose the result's type at load, and may not choose again.
+    keys.put(
+        Setting::of_text("type", name_of(program.tensors[program.stages[entry.stage].results[0]].spec.type), origin));
+  }
+  Setting& setting = *std::ranges::find(keys.items, entry.declared->name, &Setting::key);
+  Setting before =
+      std::exchange(setting, setting_with(entry, is_for_all ? std::vector(count, values[0]) : values, origin));
   try {
-    Program next = lower(graph_, environment_, true);
-    if (!is_same_code(*lowered_, next)) {
+    std::optional<Lowering::Difference> difference = lowered_->follow_change(entry.stage);
+    if (!difference)
       throw Mistake(origin, "this value changes a format, a shape or a kernel; build the pipeline again with it");
-    }
-    Change change{next.parameters, {}, next.describe_outputs()};
-    for (TensorId id = 0; id < std::ssize(next.tensors); ++id) {
-      const TensorEntry& tensor = next.tensors[id];
-      if (tensor.is_live && !has_same_contents(tensor, lowered_->tensors[id]))
-        change.tables[id] = tensor.contents.value();
-    }
-    for (const Kernel& kernel : next.kernels) {
-      if (const ExternalCall* call = kernel.call()) change.call_inputs[call->writes[0]] = call->setup.inputs;
-    }
-    lowered_ = std::move(next);
+    Change change{std::move(*difference), program.parameters};
+    if (change.has_moved_pixels) change.outputs = program.describe_outputs();
     return change;
   } catch (...) {
-    keys = std::move(before);
+    setting = std::move(before);
     throw;
   }
 }

@@ -7,20 +7,18 @@
 #include <vector>
 
 #include "pipeline_runtime/pipeline.hpp"
-#include "runtime/plan/graph.hpp"
+#include "runtime/plan/lowering.hpp"
 #include "runtime/plan/plan.hpp"
 
 namespace pipeline_runtime {
 
-/// Turns a new value into what kernels are handed, by lowering the graph again. So a stage needs no code for changes,
+/// Turns a new value into what kernels are handed, by lowering its stage again. So a stage needs no code for changes,
 /// and a value that was set gives the same bytes as one that was loaded.
 class LiveParameters {
  public:
-  struct Change {
+  struct Change : Lowering::Difference {
     std::vector<std::uint32_t> parameters;  ///< All of Program::parameters.
-    std::map<TensorId, Array> tables;       ///< Those that differ.
-    std::vector<TensorInfo> outputs;
-    std::map<TensorId, std::vector<TensorInfo>> call_inputs;  ///< Of each external call, by its first result.
+    std::vector<TensorInfo> outputs;        ///< If pixels have moved.
   };
 
   /// Files are read once, here and in `make_plan`, so a change works whatever has become of them.
@@ -41,13 +39,15 @@ class LiveParameters {
   };
 
   [[nodiscard]] std::vector<Entry> entries() const;
-  [[nodiscard]] Entry find(const std::string& key, const Place& origin) const;
-  [[nodiscard]] Setting keys_with(const Entry& entry, const std::vector<double>& values, const Place& origin) const;
+  [[nodiscard]] Entry& find(const std::string& key, const Place& origin);
+  [[nodiscard]] Setting setting_with(const Entry& entry, const std::vector<double>& values, const Place& origin) const;
 
   const PipelineFile& file_;
   Environment environment_;
   Graph graph_;
-  std::optional<Program> lowered_;  ///< With the values of now, from the first change on.
+  // With the values of now, from the first change on.
+  std::optional<Lowering> lowered_;
+  std::vector<Entry> entries_;
 };
 
 }  // namespace pipeline_runtime

@@ -29,7 +29,8 @@ unsigned fork_depth() {
 void move_call_inputs(Program& program, const std::map<TensorId, std::vector<TensorInfo>>& inputs) {
   for (Kernel& kernel : program.kernels) {
     auto* call = std::get_if<ExternalCall>(&kernel.body);
-    for (std::size_t i = 0; call != nullptr && i < call->reads.size(); ++i) {
+    if (call == nullptr || !inputs.contains(call->writes[0])) continue;
+    for (std::size_t i = 0; i < call->reads.size(); ++i) {
       const TensorInfo& moved = inputs.at(call->writes[0])[i];
       call->setup.inputs[i].transforms = moved.transforms;
       call->setup.inputs[i].camera_matrices = moved.camera_matrices;
@@ -50,6 +51,7 @@ struct Pipeline::State {
         info(backend->info()) {
     if (!log) return;
     for (const std::string& warning : live.warnings()) log(LogLevel::warning, warning.c_str());
+    for (const std::string& warning : info.warnings) log(LogLevel::warning, warning.c_str());
     if (!fallback.empty()) log(LogLevel::warning, fmt::format("running on the CPU: {}", fallback).c_str());
     log(LogLevel::info, fmt::format("{} runs on {}: {} kernel(s), {:.1f} MB", plan.name, info.device,
                                     plan.program.kernels.size(), static_cast<double>(info.device_bytes) / 1e6)
@@ -218,19 +220,18 @@ void Pipeline::set(const std::string& key, double value) { set(key, std::vector{
 void Pipeline::set(const std::string& key, const std::vector<double>& values) {
   State& state = state_->in_this_process();
   const std::lock_guard lock(state.setting);
-  const LiveParameters::Change change = state.live.set(key, values);
+  LiveParameters::Change change = state.live.set(key, values);
   std::vector<std::function<void()>> commits;
   commits.reserve(change.tables.size());
   for (const auto& [table, contents] : change.tables) commits.push_back(state.backend->prepare_table(table, contents));
-  auto described = std::make_shared<std::vector<TensorInfo>>(change.outputs);
-  for (std::size_t i = 0; i < described->size(); ++i) (*described)[i].exact = outputs()[i].exact;
+  for (std::size_t i = 0; i < change.outputs.size(); ++i) change.outputs[i].exact = outputs()[i].exact;
   state.change(
       [&] {
         std::ranges::copy(change.parameters, state.plan.program.parameters.begin());
         move_call_inputs(state.plan.program, change.call_inputs);
         for (const auto& commit : commits) commit();
       },
-      std::move(described));
+      change.has_moved_pixels ? std::make_shared<std::vector<TensorInfo>>(std::move(change.outputs)) : nullptr);
 }
 
 std::vector<LiveParameter> Pipeline::live_parameters() const {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "runtime/run/backend.hpp"
@@ -22,15 +23,14 @@ void blaming(const ExternalCall& step, const Work& work) {
 
 }  // namespace
 
-StepRunner::StepRunner(const ExternalCall& step, const Program& program, Maker maker)
+StepRunner::StepRunner(const ExternalCall& step, const Program& program, Memory memory)
     : step_(step),
       program_(program),
       call_{.numbers = std::vector<float>(step.parameters.size()), .is_first = true, .tensors = step.setup.inputs} {
-  const Memory memory = maker == &StepStage::cuda ? Memory::device : Memory::pageable;
   for (const TensorInfo& input : step.setup.inputs) call_.inputs.push_back(View::dense(nullptr, input, memory));
   for (const TensorInfo& result : step.results) call_.outputs.push_back(View::dense(nullptr, result, memory));
   blaming(step, [&] {
-    body_ = ((*step.stage).*maker)(step.setup);
+    body_ = (memory == Memory::device ? step.stage->cuda : step.stage->cpu)(step.setup);
     if (!body_) throw Error("its body is empty");
   });
 }
@@ -48,14 +48,23 @@ void StepRunner::call(Stream stream) {
   call_.is_first = false;
 }
 
-std::string missing_body(const Program& program, StepRunner::Maker maker) {
+bool StepRunner::is_outdated() const {
+  const auto is_same_number = [&](float number, std::int64_t parameter) {
+    return std::bit_cast<std::uint32_t>(number) == program_.parameters[parameter];
+  };
+  const auto is_same_place = [](const TensorInfo& a, const TensorInfo& b) {
+    return a.transforms == b.transforms && a.camera_matrices == b.camera_matrices;
+  };
+  return !std::ranges::equal(call_.numbers, step_.parameters, is_same_number) ||
+         !std::ranges::equal(call_.tensors, step_.setup.inputs, is_same_place);
+}
+
+std::string missing_cpu_body(const Program& program) {
   for (const Kernel& kernel : program.kernels) {
     const ExternalCall* call = kernel.call();
-    if (call == nullptr || (*call->stage).*maker) continue;
-    const bool is_cuda = maker == &StepStage::cuda;
-    const std::string& why = is_cuda ? call->why_no_cuda : call->why_no_cpu;
-    if (!why.empty()) return fmt::format("stage '{}': {}", call->setup.name, why);
-    return fmt::format("stage '{}': {} has no {} body", call->setup.name, call->stage->op, is_cuda ? "CUDA" : "CPU");
+    if (call == nullptr || call->stage->cpu) continue;
+    return fmt::format("stage '{}': {}", call->setup.name,
+                       call->why_no_cpu.empty() ? call->stage->op + " has no CPU body" : call->why_no_cpu);
   }
   return {};
 }

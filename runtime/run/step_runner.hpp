@@ -9,10 +9,8 @@ namespace pipeline_runtime {
 /// Calls a custom step's body for a back end. Its failures are Errors that name the stage.
 class StepRunner {
  public:
-  /// StepStage::cpu or StepStage::cuda.
-  using Maker = std::function<StepBody(const StepSetup&)> StepStage::*;
-
-  StepRunner(const ExternalCall& step, const Program& program, Maker maker);
+  /// Device memory is for the CUDA body, and any other for the CPU's.
+  StepRunner(const ExternalCall& step, const Program& program, Memory memory);
 
   /// `locate` gives a tensor's first byte for this frame.
   template <class Locate>
@@ -22,6 +20,8 @@ class StepRunner {
     call(stream);
   }
   void reset() { call_.is_first = true; }
+  /// Whether a live parameter has changed what the body would be told, since it was last called.
+  [[nodiscard]] bool is_outdated() const;
 
  private:
   void call(Stream stream);
@@ -32,7 +32,7 @@ class StepRunner {
   StepBody body_;
 };
 
-/// Why a program cannot run on a back end; nothing if all of its steps have that body.
-std::string missing_body(const Program& program, StepRunner::Maker maker);
+/// Why a program cannot run on the CPU alone; nothing if all of its steps have that body.
+std::string missing_cpu_body(const Program& program);
 
 }  // namespace pipeline_runtime

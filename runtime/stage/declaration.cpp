@@ -38,48 +38,6 @@ void check_integer(const Parameter& parameter, const Setting& setting) {
                                      static_cast<std::int64_t>(std::min<double>(parameter.high, INT32_MAX))}));
 }
 
-void check_value(const Parameter& parameter, Setting& setting) {
-  using enum Parameter::Kind;
-  if (setting.from() != nullptr) {
-    if (parameter.kind == named_numbers) setting.fail("is a map of names; write {gain: {from: TENSOR}} for each");
-    if (!parameter.is_live)
-      setting.fail("is fixed at load, so no tensor can give it; only a live parameter takes 'from'");
-    return;
-  }
-  const bool is_list = parameter.kind == numbers || parameter.kind == integers || parameter.kind == texts;
-  if (is_list && setting.one_or_more().empty()) setting.fail("is an empty list; give it a value");
-  switch (parameter.kind) {
-    case number: return check_number(parameter, setting);
-    case integer: return check_integer(parameter, setting);
-    case flag: return static_cast<void>(setting.flag());
-    case numbers:
-      for (const Setting& item : setting.one_or_more()) check_number(parameter, item);
-      return;
-    case integers:
-      for (const Setting& item : setting.one_or_more()) check_integer(parameter, item);
-      return;
-    case array: return setting.kind == Setting::Kind::list ? check_nested(parameter, setting) : void();
-    case size:
-      if (static_cast<double>(std::max(setting.size().width, setting.size().height)) > parameter.high) {
-        setting.fail(fmt::format("must have sides of at most {}", parameter.high));
-      }
-      return;
-    case word:
-      if (lowercase(setting.text()) == "reflect" && parameter.name == "border") {
-        setting.fail("means different things in different libraries; write mirror (cb|abc) or symmetric (ba|abc)");
-      }
-      setting.scalar = parameter.words[setting.choice(parameter.words)];
-      return;
-    case named_numbers:
-      if (setting.kind != Setting::Kind::map) setting.fail("must be a map of names to numbers, as in {gain: 2}");
-      for (const Setting& item : setting.items) {
-        if (item.from() == nullptr) check_number(parameter, item);
-      }
-      return;
-    default: return;  // The rest are checked as they are read.
-  }
-}
-
 /// Between braces or brackets, YAML ends an unquoted `max(a, 1)` at its comma.
 void check_quoting(const Setting& keys, const Words& known) {
   const auto is_cut = [](const Setting& text) {
@@ -138,6 +96,48 @@ std::string_view Parameter::objection_to(double value) const {
   if (std::isnan(value)) return "must be a number";
   const bool is_finite = std::isfinite(static_cast<float>(value));
   return is_finite || domain == Domain::with_infinity ? "" : "must be finite, and within the range of f32";
+}
+
+void check_value(const Parameter& parameter, Setting& setting) {
+  using enum Parameter::Kind;
+  if (setting.from() != nullptr) {
+    if (parameter.kind == named_numbers) setting.fail("is a map of names; write {gain: {from: TENSOR}} for each");
+    if (!parameter.is_live)
+      setting.fail("is fixed at load, so no tensor can give it; only a live parameter takes 'from'");
+    return;
+  }
+  const bool is_list = parameter.kind == numbers || parameter.kind == integers || parameter.kind == texts;
+  if (is_list && setting.one_or_more().empty()) setting.fail("is an empty list; give it a value");
+  switch (parameter.kind) {
+    case number: return check_number(parameter, setting);
+    case integer: return check_integer(parameter, setting);
+    case flag: return static_cast<void>(setting.flag());
+    case numbers:
+      for (const Setting& item : setting.one_or_more()) check_number(parameter, item);
+      return;
+    case integers:
+      for (const Setting& item : setting.one_or_more()) check_integer(parameter, item);
+      return;
+    case array: return setting.kind == Setting::Kind::list ? check_nested(parameter, setting) : void();
+    case size:
+      if (static_cast<double>(std::max(setting.size().width, setting.size().height)) > parameter.high) {
+        setting.fail(fmt::format("must have sides of at most {}", parameter.high));
+      }
+      return;
+    case word:
+      if (lowercase(setting.text()) == "reflect" && parameter.name == "border") {
+        setting.fail("means different things in different libraries; write mirror (cb|abc) or symmetric (ba|abc)");
+      }
+      setting.scalar = parameter.words[setting.choice(parameter.words)];
+      return;
+    case named_numbers:
+      if (setting.kind != Setting::Kind::map) setting.fail("must be a map of names to numbers, as in {gain: 2}");
+      for (const Setting& item : setting.items) {
+        if (item.from() == nullptr) check_number(parameter, item);
+      }
+      return;
+    default: return;  // The rest are checked as they are read.
+  }
 }
 
 Setting checked_keys(const StageType& type, const Setting& keys) {

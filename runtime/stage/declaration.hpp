@@ -85,6 +85,8 @@ struct StageType {
 
 using Registry = std::vector<StageType>;
 
+/// Also gives a word its declared spelling.
+void check_value(const Parameter& parameter, Setting& setting);
 /// Checks a stage's keys against its declaration, and gives them with the defaults added.
 Setting checked_keys(const StageType& type, const Setting& keys);
 

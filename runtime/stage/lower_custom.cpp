@@ -123,7 +123,12 @@ Results lower_step_stage(Stage& stage, const std::shared_ptr<const StepStage>& c
     if (parameter.kind != StageParameter::Kind::number) continue;
     step.parameters.push_back(stage.live(stage[parameter.name].number())->number);
   }
-  for (const Tensor& input : stage.inputs()) step.reads.push_back(reshaped(stage, input, unpadded(input)).id);
+  for (const Tensor& input : stage.inputs()) {
+    // A graph has its addresses built in, and those of a frame's inputs and outputs change.
+    const Spec spec = unpadded(input);
+    step.reads.push_back(
+        (custom->capturable ? stage.define(spec, input.in_order_as(spec.shape)) : reshaped(stage, input, spec)).id);
+  }
   std::vector<Tensor> written;
   for (const TensorInfo& result : step.results) {
     step.writes.push_back(written.emplace_back(stage.add_tensor(unpadded(spec_of(result, stage)))).id);
@@ -132,7 +137,9 @@ Results lower_step_stage(Stage& stage, const std::shared_ptr<const StepStage>& c
 
   std::vector<Tensor> results;
   for (std::size_t i = 0; i < written.size(); ++i) {
-    results.push_back(stage.result(reshaped(stage, written[i], spec_of(step.results[i], stage))));
+    const Spec spec = spec_of(step.results[i], stage);
+    results.push_back(custom->capturable ? stage.result(spec, written[i].in_order_as(spec.shape))
+                                         : stage.result(reshaped(stage, written[i], spec)));
     results.back().name = step.results[i].name;
   }
   return results.size() > 1 ? Results(std::move(results)) : results[0];

@@ -169,6 +169,8 @@ void Stage::add_primitive(Primitive primitive) {
   context_.program.kernels.push_back({std::move(primitive), {context_.index}});
 }
 
+std::size_t Stage::count_values() const { return context_.program.tensors.size() + context_.program.parameters.size(); }
+
 void Stage::add_call(ExternalCall call) {
   Program& program = context_.program;
   for (const auto& tensors : {call.reads, call.writes}) {
@@ -177,19 +179,22 @@ void Stage::add_call(ExternalCall call) {
   program.kernels.push_back({std::move(call), {context_.index}});
 }
 
-void Stage::add_formula(Formula formula) {
+void Stage::add_formula(Formula formula, std::size_t values_before) {
+  // A change to a live parameter is followed without calling any definition.
+  if (count_values() != values_before) throw std::logic_error("a definition adds a tensor or a live value");
   context_.program.kernels.push_back({std::move(formula), {context_.index}, context_.island});
 }
 
 void Stage::store(TensorId id, const Spec& spec, const Definition& definition) {
   if (!context_.needs_formulas) return;
+  const std::size_t values = count_values();
   const Axes axes(spec.shape);
   const Position position = position_in(axes.domain());
   Store store{id};
   for (int channel = 0; channel < axes.channels(); ++channel) {
     store.channels.push_back(cast(definition(axes.index(position, channel)), spec.type));
   }
-  add_formula({axes.domain(), {std::move(store)}});
+  add_formula({axes.domain(), {std::move(store)}}, values);
 }
 
 Tensor Stage::table(Type type, const Shape& shape, const std::vector<double>& values) {
@@ -223,6 +228,7 @@ Tensor Stage::accumulate(const Spec& spec, Combine combine, const Shape& over,
   if (const std::string problem = shape_problem(over); !problem.empty()) fail(problem);
   Tensor tensor = add_tensor(spec);
   if (!context_.needs_formulas) return tensor;
+  const std::size_t values = count_values();
   const Layout layout(spec.type, spec.shape);
   const Axes axes(over);
   const Position position = position_in(axes.domain());
@@ -234,7 +240,7 @@ Tensor Stage::accumulate(const Spec& spec, Combine combine, const Shape& over,
         address.row * (layout.pitch / size_of(spec.type)) + address.column * layout.channels + address.channel;
     formula.scatters.push_back({tensor.id, combine, slot, cast(part.value, spec.type), part.condition});
   }
-  add_formula(std::move(formula));
+  add_formula(std::move(formula), values);
   return tensor;
 }
 

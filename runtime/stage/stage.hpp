@@ -48,7 +48,7 @@ struct Results {
   std::map<std::string, std::string> withheld;
 };
 
-/// Gives a tensor's element at an index.
+/// Gives a tensor's element at an index. The tensors and live values that it uses must exist before it is called.
 using Definition = std::function<Value(const Index& at)>;
 
 /// What one element adds to an accumulator.
@@ -176,7 +176,8 @@ class Stage {
   void add_call(ExternalCall call);
 
  private:
-  void add_formula(Formula formula);
+  [[nodiscard]] std::size_t count_values() const;
+  void add_formula(Formula formula, std::size_t values_before);
   void store(TensorId id, const Spec& spec, const Definition& definition);
 
   Context context_;

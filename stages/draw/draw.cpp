@@ -25,13 +25,14 @@ struct Layer {
 Definition colors_of(const Stage& stage) {
   const Tensor& in = stage.image();
   const bool is_gray = in.channels() == 1 && !in.is(Format::Family::bayer);
-  if (in.type != Type::u8 || (!is_gray && in.channels() != 3 && in.channels() != 4)) {
+  const std::string_view order = in.is(Format::Family::color) ? in.format->order : "rgb";
+  const bool is_color = (in.channels() == 3 || in.channels() == 4) && order.find('r') != std::string_view::npos;
+  if (in.type != Type::u8 || (!is_gray && !is_color)) {
     stage.fail(
-        fmt::format("draw paints on an 8-bit grey or colour image, and {} is {}; put 'color', 'convert' or "
+        fmt::format("draw paints on an 8-bit grey or RGB image, and {} is {}; put 'color', 'convert' or "
                     "'colormap' before it",
                     quote(in.name), in.describe()));
   }
-  const std::string_view order = in.is(Format::Family::color) ? in.format->order : "rgb";
   const auto place = [&](char color) { return Value(is_gray ? 0 : static_cast<int>(order.find(color))); };
   return [&in, places = std::vector{place('r'), place('g'), place('b')}](const Index& at) {
     return in({at[0], at[1], pick(at[2], places)});
@@ -53,7 +54,8 @@ Definition tinted(Stage& stage, const Definition& below, const Tensor& labels) {
   }
   const Matrix3 to_labels = is_mapped ? between_pixels(stage, image, *other, labels) : kIdentity;
   const bool is_aligned = Size{plane[1], plane[0]} == image.size() && to_labels == kIdentity;
-  const std::vector<Value> matrix = is_aligned ? std::vector<Value>{} : stage.live(std::vector(to_labels.begin(), to_labels.end()));
+  const std::vector<Value> matrix =
+      is_aligned ? std::vector<Value>{} : stage.live(std::vector(to_labels.begin(), to_labels.end()));
   return [=](const Index& at) {
     auto [x, y] = is_aligned ? std::array{at[1], at[0]} : mapped_point(matrix, to_float(at[1]), to_float(at[0]));
     if (!is_aligned) {

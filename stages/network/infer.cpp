@@ -71,11 +71,12 @@ void require_distinct_names(const Stage& stage, const std::vector<Port>& outputs
 }
 
 ExternalCall call_of(const Stage& stage, const Network& network) {
-  ExternalCall call{std::make_shared<StepStage>(
-                        StepStage{.op = "infer", .cpu = network.cpu.make_body, .cuda = network.cuda.make_body}),
-                    {stage.name()}};
+  ExternalCall call{
+      std::make_shared<StepStage>(
+          StepStage{.op = "infer", .cpu = network.cpu.make_body, .cuda = network.cuda.make_body, .capturable = true}),
+      {stage.name()}};
   call.why_no_cpu = network.cpu.why_none;
-  call.why_no_cuda = network.cuda.why_none;
+  if (stage["engine"].text() == "auto") call.why_no_cuda = network.cuda.why_none;
   call.has_reference = !network.cuda.make_body;
   return call;
 }

@@ -155,13 +155,13 @@ TEST(Custom, AStepThatCallsItsPipelineFailsItAndDoesNotHang) {
   EXPECT_TRUE(mentions(pipeline.error(), "must not call its own pipeline"));
 }
 
-TEST(Custom, AStepWithoutABodyForTheBackEndSaysSo) {
+TEST(Custom, AStepWithoutABodyForTheCpuSaysSo) {
   StepStage step = counter();
-  (is_on_gpu() ? step.cuda : step.cpu) = nullptr;
+  step.cpu = nullptr;
   Description description = with_custom(kAroundAStep, step);
-  EXPECT_TRUE(
-      mentions(message_of<Error>([&] { Pipeline{description}; }), is_on_gpu() ? "no CUDA body" : "no CPU body"));
-  EXPECT_TRUE(mentions(message_of([&] { return description.check(); }), is_on_gpu() ? "no CUDA body" : "no CPU body"));
+  description.set("runtime.backend", "cpu");
+  EXPECT_TRUE(mentions(message_of<Error>([&] { Pipeline{description}; }), "no CPU body"));
+  EXPECT_TRUE(mentions(message_of([&] { return description.check(); }), "no CPU body"));
   description.set("runtime.backend", "auto");
   EXPECT_EQ(description.check().size(), 2U);
 }

@@ -93,6 +93,75 @@ def test_a_step_on_cuda_gets_device_arrays_and_a_stream(backend):
     )
 
 
+def around(backend, step, **runtime):
+    description = describe(
+        backend, INPUT, f"{{op: flip}}, {{op: {step.op}}}, {{op: scale, factor: 2}}", "scale", **runtime
+    )
+    description.add_op(step)
+    return pr.Pipeline(description)
+
+
+@isolated("standin", "cuda")
+def test_a_capturable_step_is_called_again_only_after_a_change(backend):
+    calls = []
+
+    def body(call):
+        calls.append(call.numbers["first"])
+        source, target, stream = (
+            c_void_p(call.inputs[0].address),
+            c_void_p(call.outputs[0].address),
+            c_void_p(call.stream),
+        )
+        device.call("cuMemcpyDtoDAsync", target, source, c_size_t(IMAGE.size), stream)
+        device.call("cuMemsetD32Async", target, int(calls[-1]) * 0x01010101, c_size_t(1), stream)
+
+    step = pr.StepStage(
+        "mark", same_as_input, cuda=lambda setup: body, parameters=[pr.Parameter("first", 7)], capturable=True
+    )
+    with around(backend, step) as pipeline:
+        at_load = len(calls)
+        for first in 7, 9:
+            pipeline.set("mark.first", first)
+            for i in range(5):
+                want = (IMAGE + i)[:, ::-1].copy()
+                want[0, :4] = first
+                assert_close(pipeline.run(IMAGE + i)["scale"], 2 * want)
+    assert calls[at_load:] == [9]
+
+
+@isolated("standin", "cuda")
+def test_a_step_that_cannot_be_captured_is_called_in_each_frame(backend):
+    def body(call):
+        source, target, stream = (
+            c_void_p(call.inputs[0].address),
+            c_void_p(call.outputs[0].address),
+            c_void_p(call.stream),
+        )
+        device.call("cuMemcpyDtoDAsync", target, source, c_size_t(IMAGE.size), stream)
+        device.call("cuStreamSynchronize", stream)
+
+    with around(backend, pr.StepStage("waits", same_as_input, cuda=lambda setup: body, capturable=True)) as pipeline:
+        for i in range(4):
+            assert_close(pipeline.run(IMAGE + i)["scale"], 2 * (IMAGE + i)[:, ::-1])
+
+
+@isolated("standin", "cuda")
+def test_a_step_with_only_a_cpu_body_runs_between_two_copies(backend):
+    step = pr.StepStage(
+        "more", same_as_input, cpu=lambda setup: lambda call: np.add(call.inputs[0], 1, out=call.outputs[0])
+    )
+    for launch in "graph", "streams":
+        results = []
+        with around(backend, step, launch=launch) as pipeline:
+            pipeline.on_result(results.append)
+            for i in range(8):
+                pipeline.submit(IMAGE + i)
+            assert pipeline.report()["backend"] == "cuda"
+        assert_close(
+            np.stack([each["scale"] for each in results]), np.stack([2 * (IMAGE[:, ::-1] + i + 1) for i in range(8)])
+        )
+
+
 def test_an_exception_in_a_step_names_stage_and_line():
     def body(call):
         call.outputs[0][...] = 1 // (14 - int(call.inputs[0][2, 4]))

@@ -67,6 +67,50 @@ def test_a_step_in_pytorch(torch):
     assert_close(with_step(body).run(IMAGE)["b"], IMAGE + 5)
 
 
+@on_gpu
+def test_a_pytorch_network_between_letterbox_and_detect_is_captured(torch):
+    torch.manual_seed(0)
+    layers = torch.nn.Conv2d(3, 8, 8, 8), torch.nn.SiLU(), torch.nn.Conv2d(8, 6, 3, padding=1), torch.nn.Flatten(2)
+    model, calls = torch.nn.Sequential(*layers).cuda().requires_grad_(False), []
+    spread = torch.tensor([64, 64, 30, 30, 1, 1], device="cuda")[:, None]
+
+    def body(call):
+        calls.append(call.stream)
+        with torch.cuda.stream(torch.cuda.ExternalStream(call.stream)):
+            image, head = (torch.as_tensor(array, device="cuda") for array in call.inputs + call.outputs)
+            torch.mul(model(image[None] / 50).sigmoid(), spread, out=head)
+
+    def load(capturable):
+        stages = "{op: letterbox, size: 64}, {op: convert, type: f32}, {op: planar}, {op: net}"
+        stages += ", {op: detect, in: [net, planar], layout: yolov8}"
+        description = describe("cuda", "a: {format: rgb8, size: 96x48}", stages, "detect, detect.count")
+        head = pr.TensorInfo("f4", (1, 6, 64))
+        description.add_op(pr.StepStage("net", lambda setup: head, cuda=lambda setup: body, capturable=capturable))
+        return pr.Pipeline(description)
+
+    images = np.random.default_rng(0).integers(0, 256, (5, 48, 96, 3), "u1")
+    with load(False) as called:
+        wanted = [called.run(image)["detect"].copy() for image in images]
+    pipeline, on_device = load(True), torch.from_numpy(images).cuda()
+    outputs = [
+        {
+            "detect": spread.new_empty(300, 6, dtype=torch.float32),
+            "detect.count": spread.new_empty(1, dtype=torch.int32),
+        }
+        for _ in images
+    ]
+    calls.clear()
+    torch.cuda.empty_cache()
+    torch.cuda._sleep(50 * CYCLES)
+    for image, output in zip(on_device, outputs, strict=True):
+        pipeline.enqueue(image, output, torch.cuda.current_stream())
+    assert not torch.cuda.current_stream().query(), "the host has waited"
+    assert not calls
+    for output, want in zip(outputs, wanted, strict=True):
+        assert len(want) > 1
+        assert_close(output["detect"][: output["detect.count"].item()].cpu().numpy(), want, within=1e-3)
+
+
 def stall(cupy):
     source = 'extern "C" __global__ void stall(long long n) { for (auto t = clock64(); clock64() - t < n;); }'
     cupy.RawKernel(source, "stall")((1,), (1,), (np.int64(CYCLES),))

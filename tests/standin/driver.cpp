@@ -36,6 +36,7 @@ namespace standin {
 namespace {
 
 constexpr unsigned char kPoison = 0xA5;
+constexpr int kGreatestPriority = -5;
 thread_local int pushed_contexts = 0;
 thread_local CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 thread_local bool is_inside = false;
@@ -257,7 +258,19 @@ Functions stream_functions() {
                                                      : CUDA_ERROR_INVALID_VALUE;
             }),
       OFFER(context_to_release, cuStreamDestroy, [](CUstream stream) { return gpu().destroy(stream); }),
-      OFFER(context_to_release, cuStreamSynchronize, [](CUstream stream) { return wait_for(stream->last); }),
+      OFFER(context_to_release, cuStreamSynchronize,
+            [](CUstream stream) {
+              stream->is_spoilt = stream->is_capturing;
+              return stream->is_capturing ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED : wait_for(stream->last);
+            }),
+      OFFER(context, cuCtxGetStreamPriorityRange,
+            [](int*, int* greatest) { return give(greatest, kGreatestPriority); }),
+      OFFER(context, cuStreamCreateWithPriority,
+            [](CUstream* stream, unsigned flags, int priority) {
+              if (priority == kGreatestPriority) ++gpu().calls["urgent_streams"];
+              return flags == CU_STREAM_NON_BLOCKING ? give(stream, gpu().adopt(new CUstream_st))
+                                                     : CUDA_ERROR_INVALID_VALUE;
+            }),
       OFFER(context, cuStreamWaitEvent,
             [](CUstream stream, CUevent event, unsigned) {
               return give(&stream->last, gpu().skips_next_wait() ? gpu().queue.add({stream->last}, {}, event->recorded)
@@ -358,6 +371,30 @@ Functions graph_functions() {
       OFFER(context, cuGraphAddEventRecordNode,
             [](CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count, CUevent event) {
               return add_node(node, graph, after, count, {}, event);
+            }),
+      OFFER(context, cuStreamBeginCapture,
+            [](CUstream stream, CUstreamCaptureMode) { return give(&stream->is_capturing, true); }),
+      OFFER(context_to_release, cuStreamEndCapture,
+            [](CUstream stream, CUgraph* graph) {
+              stream->is_capturing = false;
+              std::vector<std::function<void()>> captured = std::exchange(stream->captured, {});
+              if (std::exchange(stream->is_spoilt, false)) return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+              *graph = gpu().adopt(new CUgraph_st);
+              for (std::function<void()>& work : captured) (*graph)->nodes.push_back({.work = std::move(work)});
+              return CUDA_SUCCESS;
+            }),
+      // Only of a graph that one stream has captured.
+      OFFER(context, cuGraphAddChildGraphNode,
+            [](CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count, CUgraph child) {
+              return add_node(node, graph, after, count, [nodes = child->nodes] {
+                for (const CUgraphNode_st& one : nodes) one.work();
+              });
+            }),
+      OFFER(context, cuGraphKernelNodeSetAttribute,
+            [](CUgraphNode, CUkernelNodeAttrID which, const CUkernelNodeAttrValue* value) {
+              if (which == CU_KERNEL_NODE_ATTRIBUTE_PRIORITY && value->priority == kGreatestPriority)
+                ++gpu().calls["urgent_nodes"];
+              return CUDA_SUCCESS;
             }),
       OFFER(context, cuGraphInstantiateWithFlags,
             [](CUgraphExec* executable, CUgraph graph, unsigned long long) {

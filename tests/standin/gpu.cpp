@@ -74,7 +74,11 @@ TaskRef Gpu::submit(std::vector<TaskRef> after, std::function<void()> work, cons
 
 CUresult Gpu::enqueue(CUstream stream, std::function<void()> work) {
   if (!handles.contains(stream)) return CUDA_ERROR_INVALID_HANDLE;  // The default stream too.
-  stream->last = submit({stream->last}, std::move(work));
+  if (stream->is_capturing) {
+    stream->captured.push_back(std::move(work));
+  } else {
+    stream->last = submit({stream->last}, std::move(work));
+  }
   return CUDA_SUCCESS;
 }
 

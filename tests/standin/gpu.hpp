@@ -25,6 +25,9 @@
 
 struct CUstream_st {
   standin::TaskRef last;
+  bool is_capturing = false;
+  bool is_spoilt = false;  ///< The host has waited for it during a capture.
+  std::vector<std::function<void()>> captured;
 };
 
 struct CUevent_st {

@@ -2,7 +2,8 @@
 
 The part `resident` is only the first table of `gpu`. `chains` is twenty everyday chains beside NPP, and `sweep` each
 window op from 3 to 63. `perception` is the stages whose time depends on the picture, and `perception-cpu` the same on
-the CPU. It needs OpenCV, scikit-image and PyYAML; and PyTorch for `gpu`, the peers and the copy rate.
+the CPU. `networks` is what surrounds a detector. It needs OpenCV, scikit-image and PyYAML; and PyTorch for `gpu`,
+`networks`, the peers and the copy rate.
 A peer that is missing, fails or disagrees is reported and not timed.
 """
 
@@ -27,7 +28,7 @@ from window_sweep import EVERY_SIDE, SIDES
 from workloads import EIGHT_K, PIPELINES, STENCIL_CHAINS, Choice, is_chosen
 
 CPU_PARTS = ["cpu", "perception-cpu"]
-PARTS = ["gpu", "resident", "chains", "sweep", "perception", "load", "start-up", *CPU_PARTS]
+PARTS = ["gpu", "resident", "chains", "sweep", "perception", "networks", "load", "start-up", *CPU_PARTS]
 
 
 def narrow(choice: Choice, figures: dict[str, Any]) -> None:
@@ -36,7 +37,7 @@ def narrow(choice: Choice, figures: dict[str, Any]) -> None:
         print(f"Only the CPU is measured: {figures['fallback']}", file=sys.stderr)
         choice.parts = [part for part in choice.parts if part in CPU_PARTS]
     if importlib.util.find_spec("torch") is None:
-        needs = {"gpu": "PyTorch"}
+        needs = {"gpu": "PyTorch", "networks": "PyTorch"}
         if "copy_gb_per_s" not in figures:
             needs |= dict.fromkeys(("resident", "chains"), "PyTorch, or --copy-rate")
         for part in (part for part in choice.parts if part in needs):
@@ -61,6 +62,10 @@ def measure(figures: dict[str, Any], ours: Ours, choice: Choice) -> None:
         import on_gpu
 
         on_gpu.measure(figures, ours, only)
+    if "networks" in parts and is_chosen("networks", only):
+        import networks
+
+        networks.measure(figures, ours)
     if "load" in parts:
         figures["load"] = [on_host.measure_load(ours, name) for name in STENCIL_CHAINS if is_chosen(name, only)]
     if "start-up" in parts:

@@ -193,6 +193,14 @@ def perception_table(title: str, rows: Any) -> str:
     return table(list(filled), [list(cells) for cells in zip(*filled.values(), strict=True)])
 
 
+def networks_table(rows: Any) -> str:
+    def cells(row: Any) -> list[str]:
+        peer = f"{row['peer']}: {row['peer_us']:.1f}" if "peer" in row else ""
+        return [row["name"], f"{row['us']:.1f}", f"{row['target_us']:.1f}" if "target_us" in row else "", peer]
+
+    return table(["around a network", "µs", "target", "beside it"], list(map(cells, rows)))
+
+
 def as_markdown(figures: Any) -> str:
     parts = [", ".join(figures[key] for key in ("board", "power_mode") if key in figures)]
     parts += gpu_tables(figures) if "copy_gb_per_s" in figures else []
@@ -200,6 +208,7 @@ def as_markdown(figures: Any) -> str:
     parts += [perception_table(f"on {figures['device']}", figures["perception"])] if "perception" in figures else []
     if "perception_cpu" in figures:
         parts += [perception_table(f"on {figures['cores']} CPU core(s)", figures["perception_cpu"])]
+    parts += [networks_table(figures["networks"])] if "networks" in figures else []
     parts += [timing_line(figures["timing"])] if "timing" in figures else []
     parts += [load_table(figures["load"])] if "load" in figures else []
     parts += [start_up_table(figures["start_up"])] if "start_up" in figures else []

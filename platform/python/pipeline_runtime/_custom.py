@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import gc
 import os
+import sys
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias
@@ -108,6 +110,9 @@ class StepStage:
     inputs: int = 1
     parameters: Sequence[Parameter] = ()
     help: str = ""
+    capturable: bool = False
+    """The CUDA function enqueues the same work for the same call, never waits for the device, and keeps nothing from
+    one frame to the next. It is then captured into the frame's graph, and called again only after a live change."""
 
     def _results(self, fields: SetupFields) -> list[TensorFields]:
         results = self.results(setup_from(fields))
@@ -130,6 +135,7 @@ class StepStage:
             pairs = zip(places, tensors, strict=True)
             return [wrap(samples_at(*place, tensor, is_writable=is_writable, owner=loan)) for place, tensor in pairs]
 
+        own_memory = memory_for_a_graph() if self.capturable and backend == "cuda" else contextlib.nullcontext
         described, tensors = fields[1], setup.inputs
 
         def run(
@@ -140,7 +146,8 @@ class StepStage:
                 described, tensors = now, [tensor_from(tensor) for tensor in now]
             loan = Loan()
             lent = arrays(inputs, setup.inputs, loan, False), arrays(outputs, results, loan, True)
-            body(StepCall(*lent, dict(zip(names, numbers, strict=True)), stream, is_first, tensors))
+            with own_memory():
+                body(StepCall(*lent, dict(zip(names, numbers, strict=True)), stream, is_first, tensors))
             kept = weakref.ref(loan)
             del loan, lent
             if kept():
@@ -149,6 +156,15 @@ class StepStage:
                 raise Error("it kept one of its arrays after the call, when their memory is reused; keep a copy")
 
         return run
+
+
+def memory_for_a_graph() -> Callable[[], contextlib.AbstractContextManager[object]]:
+    """A graph goes on using the tensors that PyTorch has freed. In a pool of their own, `empty_cache` spares them."""
+    cuda = getattr(sys.modules.get("torch"), "cuda", None)
+    if cuda is None or not hasattr(cuda, "use_mem_pool") or not cuda.is_initialized():
+        return contextlib.nullcontext
+    pool = cuda.MemPool()
+    return lambda: cuda.use_mem_pool(pool)
 
 
 def setup_from(fields: SetupFields) -> StepSetup:

@@ -72,8 +72,9 @@ struct StepStage {
   /// without `cuda`, a pipeline on the GPU runs the CPU body between two copies.
   std::function<StepBody(const StepSetup&)> cpu;
   std::function<StepBody(const StepSetup&)> cuda;
-  /// The CUDA body enqueues the same work whenever it gets the same call, and never waits for the device. That work is
-  /// then captured into the frame's graph, and the body is called again only after a live parameter has changed.
+  /// The CUDA body enqueues the same work whenever it gets the same call, never waits for the device, and keeps nothing
+  /// from one frame to the next. That work is then captured into the frame's graph, and the body is called again only
+  /// after a live parameter has changed.
   bool capturable = false;
 };
 
