@@ -56,7 +56,7 @@ def test_many_marks_on_a_large_picture(native):
     """Off the CPU, every byte is held to the CPU's."""
     rng = np.random.default_rng(0)
     corners = rng.uniform(-50, 1250, (1500, 2))
-    rows = np.column_stack([corners, corners + rng.uniform(1, 300, (1500, 2)), rng.random(1500), np.arange(1500) ** 2])
+    rows = np.column_stack([corners, corners + rng.uniform(1, 300, (1500, 2)), rng.random(1500), np.arange(1500) * 777])
     with Sweep(native) as sweep:
         name = sweep.output("draw", [sweep.input(np.ones((1003, 1201), "u1")), sweep.input(rows.astype("f4"))])
     assert len(np.unique(sweep.results[name][::7, ::7].reshape(-1, 3), axis=0)) == 16 + 2

@@ -19,7 +19,7 @@ CASES = [
     (COLOR, "warp", {"matrix": [[2, 0, -3], [1, 1, 0.5]]}, {}),
     (GRAY, "warp", {"matrix": [[0, 2, 1], [1, 0, 0], [0, 0, 2]]}, {}),
     (GRAY, "warp", {"matrix": [[1, 0, 1], [0, 1, 0], [0.125, 0, 1]]}, {"inverse": True}),
-    (GRAY, "clahe", {"clip": 3}, {"grid": 2}),
+    (GRAY, "clahe", {"clip": 3}, {"tiles": 2}),
     (GRAY, "temporal", {"alpha": 0.25, "delta": 9}, {}),
     (DEPTH, "convert_depth", {"min": 0.003, "max": 0.007}, {"to": "depth32f"}),
     (GRAY, "colormap", {"range": [10, 200]}, {}),
