@@ -1,4 +1,4 @@
-// A formula decodes the candidates, a primitive ranks and suppresses them, and a formula maps the kept ones back.
+// One primitive decodes the candidates, another ranks and suppresses them, and a formula maps the kept ones back.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,15 +10,15 @@
 namespace pipeline_runtime::stages {
 namespace {
 
-/// Whether the `classes` key keeps a class.
-std::function<Value(const Value&)> class_filter(Stage& stage, const Head& head,
-                                                const std::vector<std::string>& labels) {
-  if (!stage.has("classes")) return [](const Value&) { return Value(1); };
+/// The `classes` key, as numbers.
+std::vector<double> wanted_classes(const Stage& stage, std::optional<std::int64_t> classes,
+                                   const std::vector<std::string>& labels) {
+  if (!stage.has("classes")) return {};
   const Words names(labels.begin(), labels.end());
   std::vector<double> wanted;
   for (const Setting& item : stage["classes"].one_or_more()) {
     if (parse_decimal(item.text())) {
-      wanted.push_back(static_cast<double>(item.integer({0, head.classes().value_or(kExactInFloat) - 1})));
+      wanted.push_back(static_cast<double>(item.integer({0, classes.value_or(kExactInFloat) - 1})));
       continue;
     }
     if (std::ranges::count(names, item.text()) == 0)
@@ -27,9 +27,7 @@ std::function<Value(const Value&)> class_filter(Stage& stage, const Head& head,
       if (names[kind] == item.text()) wanted.push_back(static_cast<double>(kind));
     }
   }
-  return [table = stage.table(Type::f32, {std::ssize(wanted)}, wanted)](const Value& kind) {
-    return fold(Op::fold_max, table.shape[0], [&](const Value& i) { return std::vector{equal(table({i}), kind)}; });
-  };
+  return wanted;
 }
 
 /// From the pixels that the network saw to those of the pictures that they show, and clipped to those.
@@ -82,37 +80,26 @@ class WayBack {
 Tensor detect(Stage& stage) {
   const bool names_image = stage.inputs().size() > 1;
   const Spec* seen = names_image ? &stage.input(1) : stage.input().seen.get();
-  const Head head(stage, seen);
-  require_rankable(stage, head.candidates());
+  const HeadLayout layout = layout_of_head(stage);
+  require_rankable(stage, layout.candidates);
+  const std::optional<std::int64_t> classes = layout.classes > 0 ? std::optional(layout.classes) : std::nullopt;
   std::vector<std::string> labels =
-      labels_for(stage, head.classes(), "; check 'layout', and cut off mask or keypoint fields with 'slice'");
-  const auto is_wanted = class_filter(stage, head, labels);
-  const Value least = stage.live_number("score");
+      labels_for(stage, classes, "; check 'layout', and cut off mask or keypoint fields with 'slice'");
+  const Tensor head = decodable_head(stage, layout, seen);
+  const Candidates all =
+      decode(stage, head, layout, stage.live_number("score"), wanted_classes(stage, classes, labels));
+  const Selection kept =
+      suppress_boxes(stage, all, stage.live_number("iou"), stage["agnostic"].flag(), stage.integer("max"));
 
-  const Shape shape = {head.images(), head.candidates()};
-  const Tensor scores = stage.define({Type::f32, shape}, [&](const Index& at) {
-    const auto [box, score, kind] = head(at[0], at[1]);
-    Value counts = score > least && box[2] > box[0] && box[3] > box[1] && is_wanted(kind);
-    for (const Value& number : {box[0], box[1], box[2], box[3], score, kind}) counts = counts && is_finite(number);
-    return select(counts, score, kNaN);
-  });
-  const Tensor kinds = stage.define({Type::f32, shape}, [&](const Index& at) { return head(at[0], at[1]).kind; });
-  const Tensor boxes = stage.define({Type::f32, {shape[0], shape[1], 4}}, [&](const Index& at) {
-    const Box box = head(at[0], at[1]).box;
-    return pick(at[2], {box[0], box[1], box[2], box[3]});
-  });
-  const Tensor groups =
-      stage["agnostic"].flag() ? stage.define({Type::f32, shape}, [](const Index&) { return 0.0F; }) : kinds;
-  const Selection kept = suppress_boxes(stage, scores, boxes, groups, stage.live_number("iou"), stage.integer("max"));
-
-  const WayBack way_back(stage, seen, head.images());
-  const Tensor result = list_of_kept(
-      stage, {{"x1", "y1", "x2", "y2", "score", "class"}, std::move(labels), way_back.pixels()}, kept,
-      [&](const Value& image, const Value& position) {
-        const auto edge = [&](int i) { return boxes({image, position, i}); };
-        const Box box = way_back(image, {edge(0), edge(1), edge(2), edge(3)});
-        return std::vector{box[0], box[1], box[2], box[3], scores({image, position}), kinds({image, position})};
-      });
+  const WayBack way_back(stage, seen, layout.images);
+  const Tensor result =
+      list_of_kept(stage, {{"x1", "y1", "x2", "y2", "score", "class"}, std::move(labels), way_back.pixels()}, kept,
+                   [&](const Value& image, const Value& position) {
+                     const auto edge = [&](int i) { return all.boxes({image, position, i}); };
+                     const Box box = way_back(image, {edge(0), edge(1), edge(2), edge(3)});
+                     return std::vector{
+                         box[0], box[1], box[2], box[3], all.scores({image, position}), all.classes({image, position})};
+                   });
   if (names_image) stage.take_origin(result, stage.input(1));
   return result;
 }

@@ -2,6 +2,7 @@
 primitives = [
   'compact',
   'components',
+  'decode',
   'follow',
   'forest',
   'heaviest',

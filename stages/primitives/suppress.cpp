@@ -52,11 +52,12 @@ class BoxRule {
 
   BoxRule(const PrimitiveCall& call, std::int64_t image)
       : boxes_(call.tensor<const Box>("boxes")[image]),
-        groups_(call.tensor<const float>("groups")[image]),
+        classes_(call.tensor<const float>("classes")[image]),
+        is_agnostic_(call.constant("kIsAgnostic") != 0),
         iou_(call.number("iou")) {}
 
   bool operator()(std::int32_t kept, std::int32_t candidate) const {
-    if (groups_[kept] != groups_[candidate]) return false;
+    if (!is_agnostic_ && classes_[kept] != classes_[candidate]) return false;
     const Box& a = boxes_[kept];
     const Box& b = boxes_[candidate];
     const Box both{std::max(a.x1, b.x1), std::max(a.y1, b.y1), std::min(a.x2, b.x2), std::min(a.y2, b.y2)};
@@ -71,7 +72,8 @@ class BoxRule {
   };
 
   const Box* boxes_;
-  const float* groups_;
+  const float* classes_;
+  bool is_agnostic_;
   float iou_;
 };
 
@@ -104,13 +106,14 @@ Selection select_greatest(Stage& stage, const Tensor& scores, std::int64_t most)
   return add_suppression(stage, {.on_cpu = suppress_on_cpu<NoRule>}, "keep_greedily<NoRule>", scores, most);
 }
 
-Selection suppress_boxes(Stage& stage, const Tensor& scores, const Tensor& boxes, const Tensor& groups,
-                         const Value& iou, std::int64_t most) {
+Selection suppress_boxes(Stage& stage, const Candidates& candidates, const Value& iou, bool is_agnostic,
+                         std::int64_t most) {
   return add_suppression(stage,
-                         {.operands = {{"boxes", boxes.id}, {"groups", groups.id}},
+                         {.operands = {{"boxes", candidates.boxes.id}, {"classes", candidates.classes.id}},
                           .numbers = {{"iou", iou}},
+                          .constants = {{"kIsAgnostic", is_agnostic ? 1 : 0}},
                           .on_cpu = suppress_on_cpu<BoxRule>},
-                         "keep_greedily<BoxRule>", scores, most);
+                         "keep_greedily<BoxRule>", candidates.scores, most);
 }
 
 }  // namespace pipeline_runtime::stages

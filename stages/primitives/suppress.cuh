@@ -17,20 +17,20 @@ struct BoxRule {
   static constexpr bool kEver = true;
 
   f32 x1, y1, x2, y2;
-  f32 group;
+  f32 kind;
 
   template <class Operands>
   static DEVICE BoxRule at(const Operands& in, i32 position) {
     const Vector<16> box = in.boxes.template vector<16>(block_index(), 4 * position);
     return {from_bits(box.word[0]), from_bits(box.word[1]), from_bits(box.word[2]), from_bits(box.word[3]),
-            in.groups(block_index(), position)};
+            in.kIsAgnostic ? 0 : in.classes(block_index(), position)};
   }
 
   DEVICE f32 area() const { return (x2 - x1) * (y2 - y1); }
 
   template <class Operands>
   DEVICE bool suppresses(const BoxRule& other, const Operands& in) const {
-    if (group != other.group) return false;
+    if (kind != other.kind) return false;
     const BoxRule both{greatest(x1, other.x1), greatest(y1, other.y1), least(x2, other.x2), least(y2, other.y2)};
     return both.x2 > both.x1 && both.y2 > both.y1 && both.area() / (area() + other.area() - both.area()) > in.iou();
   }

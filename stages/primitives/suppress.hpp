@@ -3,6 +3,7 @@
 #pragma once
 
 #include "stages/primitives/compact.hpp"
+#include "stages/primitives/decode.hpp"
 
 namespace pipeline_runtime::stages {
 
@@ -15,9 +16,8 @@ inline constexpr std::int64_t kMaxKept = 1 << 14;
 /// The greatest.
 Selection select_greatest(Stage& stage, const Tensor& scores, std::int64_t most);
 
-/// A box suppresses one of its group with which its IoU is above `iou`. The boxes are f32 [images, N, 4], with x1 y1 x2
-/// y2, and the groups f32 [images, N].
-Selection suppress_boxes(Stage& stage, const Tensor& scores, const Tensor& boxes, const Tensor& groups,
-                         const Value& iou, std::int64_t most);
+/// A box suppresses one with which its IoU is above `iou`: of its own class, unless `is_agnostic`.
+Selection suppress_boxes(Stage& stage, const Candidates& candidates, const Value& iou, bool is_agnostic,
+                         std::int64_t most);
 
 }  // namespace pipeline_runtime::stages
