@@ -64,23 +64,26 @@ Selection sort_above(Stage& stage, const Tensor& scores, const Value& floor) {
   using enum Primitive::Needed;
   constexpr int kThreads = 1024;
   constexpr std::int64_t kWarps = kThreads / 32;
-  constexpr std::int64_t kLeastItemsOfThread = 4;
+  constexpr std::int64_t kVectorBytes = 16;
   constexpr std::int64_t kMostBlocks = 128;  // Each adds up the counts of all the others.
   constexpr std::int64_t kSharedBytes = ((kWarps + 2) * kRadix + kWarps) * 4;
   constexpr std::array<std::string_view, 8> kFunctions = {"count_digits<0>", "move_items<0>",   "count_digits<1>",
                                                           "move_items<1>",   "count_digits<2>", "move_items<2>",
                                                           "count_digits<3>", "move_items<3>"};
-  const std::int64_t items = element_count(scores.shape);
-  const std::int64_t blocks = std::min(ceil_div(items, kThreads * kLeastItemsOfThread), kMostBlocks);
+  const Layout layout(scores.type, scores.shape);
+  const std::int64_t vectors = layout.rows * ceil_div(layout.row_bytes, kVectorBytes);
+  const std::int64_t items = vectors * kVectorBytes / size_of(scores.type);
+  const std::int64_t blocks = std::min(ceil_div(vectors, kThreads), kMostBlocks);
   const auto scratch = [&](const Shape& shape) { return stage.add_tensor({Type::i32, shape}); };
   Selection sorted{scratch({items}), scratch({1})};
   Primitive primitive{.name = "sort",
                       .operands = {{"scores", scores.id},
                                    {"positions", sorted.positions.id, written},
                                    {"count", sorted.count.id, written},
-                                   {"spare", scratch({items}).id, written, scores.type == Type::u8 ? on_cpu : always},
+                                   {"spare", scratch({items}).id, written},
                                    {"keys", scratch({items}).id, written, on_cpu},
                                    {"spare_keys", scratch({items}).id, written, on_cpu},
+                                   {"collected", scratch({blocks * kWarps}).id, written, on_gpu},
                                    {"in_block", scratch({blocks, kRadix}).id, written, on_gpu},
                                    {"before_warp", scratch({blocks * kWarps, kRadix}).id, written, on_gpu}},
                       .numbers = {{"floor", floor}},
