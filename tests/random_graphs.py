@@ -30,15 +30,17 @@ OPENINGS = [
     ("depth", ["convert_depth", "undistort", "points", "height_map"]),
     ("mono", ["undistort", "equalize"]),
     ("mono", ["rectify", "clahe"]),
+    ("mono", ["canny", "inflate", "blobs", "filter"]),
+    ("color", ["draw", "crops"]),
     ("color", ["normalize", "planar", "max_pool", "avg_pool", "argmax"]),
 ]
 
 
 @functools.cache
 def all_ops():
-    """But for `infer`, whose bytes are its engine's, and `stereo`, which is too slow on the stand-in."""
+    """But for `infer` and `softmax`, which are inexact, and `stereo`, which is too slow on the stand-in."""
     ops = subprocess.check_output([BINARY, "--list-stages"], text=True).split()
-    return [op for op in ops if op not in ("infer", "stereo")]
+    return [op for op in ops if op not in ("infer", "softmax", "stereo")]
 
 
 @dataclass
@@ -312,12 +314,17 @@ def lens(g, t):
     return {"method": g.pick("linear", "nearest"), "size": g.near_size(t)}
 
 
-# An op that is not here is drawn with its defaults, after the others, so a new one changes no seed's first stages.
 def optical_flow(g, t):
     points = g.numbers.uniform(-5, 40, (9, 2)).astype("f4")
     return {"in": [t.name, g.partner(t), g.side_input(points)], "window": g.size(3, 8, 21)}
 
 
+def with_boxes(g, t):
+    rows = np.hstack([g.numbers.uniform(-5, 40, (9, 4)), g.numbers.randint(0, 20, (9, 2))]).astype("f4")
+    return [t.name, g.side_input(rows)]
+
+
+# An op that is not here is drawn with its defaults, after the others, so a new one changes no seed's first stages.
 PARAMETERS = {
     "relu": lambda g, t: g.pick({}, {"slope": 0.1}, {"max": 70}),
     "scale": lambda g, t: {"factor": g.real(), "offset": g.real(-20, 90)},
@@ -372,6 +379,12 @@ PARAMETERS = {
     "canny": lambda g, t: {"low": g.whole(0, 200), "high": g.whole(100, 600), "mode": g.pick("l1", "l2")},
     "inflate": lambda g, t: {"inscribed_radius": g.real(0, 2), "inflation_radius": g.pick(2, 40), "resolution": 1},
     "bilateral": lambda g, t: {"size": g.pick(3, 5), "sigma_color": g.real(5, 90), "sigma_space": g.real(0.5, 3)},
+    "filter": lambda g, t: {"where": f"x + y > {g.whole(0, 30)}"},
+    "detect": lambda g, t: {"layout": g.pick("yolov8", "yolov5"), "max": g.pick(3, 50), "agnostic": g.chance(0.5)},
+    "crops": lambda g, t: {"in": with_boxes(g, t), "size": g.size(3, 8), "max": g.pick(2, 12)},
+    "draw": lambda g, t: {"in": with_boxes(g, t), "thickness": g.whole(1, 4)},
+    "colormap": lambda g, t: {"range": [g.real(-90, 0), g.real(1, 300)]},
+    "slice": lambda g, t: {"axis": g.whole(0, len(t.shape) - 1), "start": g.whole(-3, 2)},
     "conv2d": conv2d,
     "max_pool": pool,
     "avg_pool": pool,

@@ -34,7 +34,6 @@ Tensor optical_flow(Stage& stage) {
   const Matrix3 mapping = list.to_pixels_of(stage.input());
   const Projection to_image(stage, mapping, is_affine(mapping));
   const Tensor points = stage.define({Type::f32, {list.capacity(), 2}}, [&](const Index& at) {
-    if (mapping == kIdentity) return pick(at[1], {list(at[0], "x"), list(at[0], "y")});
     const auto [x, y, w] = to_image(list(at[0], "x"), list(at[0], "y"));
     return pick(at[1], {x, y}) / w;
   });
@@ -46,11 +45,10 @@ Tensor optical_flow(Stage& stage) {
   });
 }
 
-/// The undistorted ray of a pixel, at depth 1.
-std::array<Value, 2> ray_or_nan(Stage& stage, const Value& x, const Value& y) {
+Lens::Rays rays_or_nan(Stage& stage) {
   const std::optional<Geometry> pixels = pixels_of(stage.input());
-  if (!pixels || !pixels->camera) return {kNaN, kNaN};
-  return Lens(stage, *pixels->camera).ray_of(stage, x, y);
+  if (!pixels || !pixels->camera) return [](const Value&, const Value&) { return std::array<Value, 2>{kNaN, kNaN}; };
+  return Lens(stage, *pixels->camera).rays(stage);
 }
 
 Tensor track(Stage& stage) {
@@ -79,10 +77,11 @@ Tensor track(Stage& stage) {
   stage.keep(last_count, kept.count);
   stage.keep(next_id, [&](const Index& at) { return id_at(kept.count(at)); });
 
+  const Lens::Rays ray_of = rays_or_nan(stage);
   const ListSpec list{.columns = {"x", "y", "id", "age", "u", "v"}, .pixels = pixels_of(stage.input())};
   return list_result(stage, list, rule.most, kept.count, [&](const Value& row) {
     std::vector<Value> columns = track_at(row);
-    const std::array<Value, 2> ray = ray_or_nan(stage, columns[0], columns[1]);
+    const std::array<Value, 2> ray = ray_of(columns[0], columns[1]);
     columns.insert(columns.end(), ray.begin(), ray.end());
     return columns;
   });

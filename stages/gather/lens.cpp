@@ -139,12 +139,14 @@ std::array<Value, 2> Lens::unbend_fisheye(const Value& x, const Value& y) const 
   return {x * scale, y * scale};
 }
 
-std::array<Value, 2> Lens::ray_of(Stage& stage, const Value& x, const Value& y) const {
+Lens::Rays Lens::rays(Stage& stage) const {
   const std::optional<Matrix3> from_pixel = inverse(sensor_matrix(camera_));
   if (!from_pixel) stage.fail("the camera matrix has no inverse; check the calibration and the stages before this");
-  const std::array<Value, 3> bent = Projection(stage, *from_pixel, is_affine(*from_pixel))(x, y);
-  return camera_.lens == Camera::Lens::fisheye ? unbend_fisheye(bent[0] / bent[2], bent[1] / bent[2])
-                                               : unbend_pinhole(bent[0] / bent[2], bent[1] / bent[2]);
+  return [*this, unproject = Projection(stage, *from_pixel, is_affine(*from_pixel))](const Value& x, const Value& y) {
+    const std::array<Value, 3> bent = unproject(x, y);
+    return camera_.lens == Camera::Lens::fisheye ? unbend_fisheye(bent[0] / bent[2], bent[1] / bent[2])
+                                                 : unbend_pinhole(bent[0] / bent[2], bent[1] / bent[2]);
+  };
 }
 
 }  // namespace pipeline_runtime::stages

@@ -11,8 +11,9 @@ class Lens {
  public:
   Lens(Stage& stage, const Camera& camera);
   std::array<Value, 2> operator()(const std::array<Value, 3>& ray) const;
+  using Rays = std::function<std::array<Value, 2>(const Value& x, const Value& y)>;
   /// The other way: x and y of a pixel's ray at depth 1. They are NaN where the lens has no such ray.
-  [[nodiscard]] std::array<Value, 2> ray_of(Stage& stage, const Value& x, const Value& y) const;
+  [[nodiscard]] Rays rays(Stage& stage) const;
 
  private:
   /// `k[0] * t + k[1] * t^2 + ...` for the coefficients with these indices, as far as they are not zero.

@@ -13,9 +13,6 @@ constexpr int kThreadsOfCandidate = 8;
 /// The CPU goes through each class for this many candidates at once.
 constexpr std::int64_t kDecodedByTask = 256;
 
-float widened(float number) { return number; }
-float widened(std::uint16_t half) { return from_half(half); }
-
 template <class Element, bool kHasFieldRows>
 class HeadDecoder {
  public:
@@ -49,7 +46,8 @@ class HeadDecoder {
 
  private:
   [[nodiscard]] float field(std::int64_t candidate, std::int64_t index) const {
-    return widened(kHasFieldRows ? head_[first_row_ + index][candidate] : head_[first_row_ + candidate][index]);
+    return static_cast<float>(kHasFieldRows ? head_[first_row_ + index][candidate]
+                                            : head_[first_row_ + candidate][index]);
   }
 
   void judge(std::int64_t i) const {
@@ -116,7 +114,7 @@ Candidates decode(Stage& stage, const Tensor& head, const HeadLayout& layout, co
                      {"kParts", kThreadsOfCandidate}},
        .launches = {{"decode_candidates", kThreads, layout.images * ceil_div(layout.candidates, kDecodedByBlock),
                      kThreads * 2 * sizeof(float)}},
-       .on_cpu = head.type == Type::f16 ? decoder_for<std::uint16_t>(layout) : decoder_for<float>(layout)});
+       .on_cpu = head.type == Type::f16 ? decoder_for<Half>(layout) : decoder_for<float>(layout)});
   return found;
 }
 

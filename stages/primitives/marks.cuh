@@ -63,18 +63,18 @@ DEVICE u32 inked_rows(const Operands& in, const Mark& plate, i32 index, i32 x) {
 
 template <class Operands>
 DEVICE void copy_tile(const Operands& in, i32 left, i32 top) {
+  const auto row = [&](i32 i) { return top + (i * kTile + i32(lane_index())) / kVectorsAcross; };
+  const auto byte = [&](i32 i) { return 3 * left + (i * kTile + i32(lane_index())) % kVectorsAcross * 16; };
+  const auto is_inside = [&](i32 i) { return row(i) < in.image.kRows && byte(i) < in.image.kColumns; };
   Vector<16> vectors[kVectorsAcross];
-  const auto for_each_vector = [&](const auto& move) {
 #pragma unroll
-    for (i32 i = 0; i < kVectorsAcross; ++i) {
-      const i32 vector = i * kWarpSize + lane_index();
-      const i32 y = top + vector / kVectorsAcross, byte = 3 * left + vector % kVectorsAcross * 16;
-      if (y < in.image.kRows && byte < in.image.kColumns) move(vectors[i], y, byte);
-    }
-  };
-  for_each_vector([&](Vector<16>& vector, i32 y, i32 byte) { vector = in.image.template vector<16>(y, byte); });
-  for_each_vector(
-      [&](Vector<16>& vector, i32 y, i32 byte) { in.result.template slot<Aligned<16>>(y, byte) = {vector}; });
+  for (i32 i = 0; i < kVectorsAcross; ++i) {
+    if (is_inside(i)) vectors[i] = in.image.template vector<16>(row(i), byte(i));
+  }
+#pragma unroll
+  for (i32 i = 0; i < kVectorsAcross; ++i) {
+    if (is_inside(i)) in.result.template slot<Aligned<16>>(row(i), byte(i)) = {vectors[i]};
+  }
   sync_warp();
 }
 
@@ -110,10 +110,10 @@ DEVICE void paint_tile(const Operands& in) {
     u32 own_hits = 0;
 #pragma unroll 10
     for (i32 word = 0; word < i32(kWarpSize) && first + word * i32(kWarpSize) < kMarks; ++word) {
-      const u32 hits = ballot(read_mark(first + word * kWarpSize).touches_tile());
+      const u32 hits = lanes_where(read_mark(first + word * kWarpSize).touches_tile());
       if (word == x) own_hits = hits;
     }
-    for (u32 words = ballot(own_hits != 0); words != 0; words &= words - 1) {
+    for (u32 words = lanes_where(own_hits != 0); words != 0; words &= words - 1) {
       const i32 start = first + trailing_zeros(words) * kWarpSize;
       const Mark own = read_mark(start);
       for (u32 hits = shuffle_from(trailing_zeros(words), own_hits); hits != 0; hits &= hits - 1)

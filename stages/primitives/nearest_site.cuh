@@ -183,7 +183,7 @@ struct RowSearch {
       if (square < best) best = square, column = c;
     }
     const Square overall = reduce_in_warp(best, [](Square a, Square b) { return least(a, b); });
-    if (lane_index() == trailing_zeros(ballot(best == overall))) nearest[segment] = column;
+    if (lane_index() == trailing_zeros(lanes_where(best == overall))) nearest[segment] = column;
   }
 
   /// Each lane has a pixel of the segment, and all try the same columns.

@@ -177,8 +177,8 @@ class Spreader {
       }
       // A lane depends only on those before it, so each round makes at least one more right, and then it stays.
       const u32 rivals = shared_.rivals[word][own], mates = mates_in(word);
-      u32 guess = ballot(room > 0);
-      while (guess != (winners[word] = ballot((rivals & guess) == 0 && count_bits(mates & guess) < room)))
+      u32 guess = lanes_where(room > 0);
+      while (guess != (winners[word] = lanes_where((rivals & guess) == 0 && count_bits(mates & guess) < room)))
         guess = winners[word];
       if ((guess >> lane_index() & 1) != 0)
         keep(total + count_bits(guess & lanes_before()), shared_.positions[own], shared_.spots[own]);

@@ -52,7 +52,8 @@ struct Suppression {
   DEVICE i32 judge(const Operands& in, const u64* keys, i32 count, i32 before) {
     const i32 own = thread_index();
     if (own < count) chunk[own] = Rule::at(in, position_of(keys[own]));
-    if (const u32 present = ballot(own < count); lane_index() == 0 && own < kChunk) alive[own / kWarpSize] = present;
+    if (const u32 present = lanes_where(own < count); lane_index() == 0 && own < kChunk)
+      alive[own / kWarpSize] = present;
     sync_block();
     const i32 words = (count + kWarpSize - 1) / kWarpSize;
     if (before > 0) strike_by_kept(in, words, before);
@@ -74,7 +75,8 @@ struct Suppression {
       u32 left = shuffle_from(0, lane_index() == 0 ? fetch_or(&alive[word], 0U) : 0);
       u32 struck = 0;
       for (; left != 0; left &= left - 1) {
-        if (ballot(winner.suppresses(chunk[word * kWarpSize + trailing_zeros(left)], in)) != 0) struck |= left & -left;
+        if (lanes_where(winner.suppresses(chunk[word * kWarpSize + trailing_zeros(left)], in)) != 0)
+          struck |= left & -left;
       }
       if (lane_index() == 0 && struck != 0) fetch_and(&alive[word], ~struck);
     }
@@ -92,7 +94,7 @@ struct Suppression {
       u32 own = 0;
       for (u32 left = alive[earlier] != 0 ? alive[word] : 0; left != 0; left &= left - 1) {
         const u32 lane = trailing_zeros(left);
-        const u32 bits = ballot(rival.suppresses(chunk[word * kWarpSize + lane], in));
+        const u32 bits = lanes_where(rival.suppresses(chunk[word * kWarpSize + lane], in));
         if (lane == lane_index()) own = bits;
       }
       rivals[earlier][word * kWarpSize + lane_index()] = earlier == word ? own & lanes_before() : own;
@@ -111,8 +113,8 @@ struct Suppression {
 #pragma unroll
       for (i32 earlier = 0; earlier < word; ++earlier) beaten |= rivals[earlier][own] & winners[earlier];
       // Each round settles at least one more lane, and only the greedy answer stays as it is.
-      u32 guess = ballot(beaten == 0);
-      while (guess != (winners[word] = ballot((beaten | (rivals[word][own] & guess)) == 0))) guess = winners[word];
+      u32 guess = lanes_where(beaten == 0);
+      while (guess != (winners[word] = lanes_where((beaten | (rivals[word][own] & guess)) == 0))) guess = winners[word];
       const i32 slot = total + count_bits(guess & lanes_before());
       if ((guess >> lane_index() & 1) != 0 && slot < in.positions.kColumns)
         in.positions.slot(block_index(), slot) = position_of(keys[own]);
@@ -122,17 +124,27 @@ struct Suppression {
   }
 };
 
+/// The keys of the block's row of scores, four to a thread.
+template <class Scores>
+struct KeysOf {
+  const Scores& scores;
+
+  template <class Visit>
+  DEVICE void operator()(const Visit& visit) const {
+#pragma unroll 3
+    for (i32 first = 4 * thread_index(); first < Scores::kColumns; first += 4 * kRankingThreads) {
+      const Vector<16> four = scores.template vector<16>(block_index(), first);
+#pragma unroll
+      for (i32 i = 0; i < 4; ++i)
+        visit(first + i < Scores::kColumns ? rank_key(from_bits(four.word[i]), first + i) : 0);
+    }
+  }
+};
+
 template <class Rule, class Operands>
 DEVICE void keep_greedily(const Operands& in) {
-  constexpr i32 kCandidates = decltype(in.scores)::kColumns, kMost = decltype(in.positions)::kColumns;
-  const auto keys = [&](const auto& visit) {
-#pragma unroll 3
-    for (i32 first = 4 * thread_index(); first < kCandidates; first += 4 * kRankingThreads) {
-      const Vector<16> scores = in.scores.template vector<16>(block_index(), first);
-#pragma unroll
-      for (i32 i = 0; i < 4; ++i) visit(first + i < kCandidates ? rank_key(from_bits(scores.word[i]), first + i) : 0);
-    }
-  };
+  constexpr i32 kMost = decltype(in.positions)::kColumns;
+  const KeysOf<decltype(in.scores)> keys{in.scores};
   auto& shared = shared_as<Suppression<Rule>>();
   const u64* batch = shared.ranking.batch;
   i32 kept = 0;

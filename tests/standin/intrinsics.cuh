@@ -72,13 +72,13 @@ DEVICE T shuffle(T value) {
   return shuffle_from(lane->thread % 32 + kDelta, value);
 }
 
-DEVICE u32 ballot(bool holds) {
+DEVICE u32 lanes_where(bool holds) {
   const u64* given = lane->exchange(holds);
   u32 bits = 0;
   for (u32 source = 0; source < 32; ++source) bits |= u32(given[source]) << source;
   return bits;
 }
-DEVICE bool all_lanes(bool holds) { return ballot(!holds) == 0; }
+DEVICE bool all_lanes(bool holds) { return lanes_where(!holds) == 0; }
 DEVICE u32 least_in_warp(u32 value) {
   const u64* given = lane->exchange(value);
   for (u32 source = 0; source < 32; ++source) value = given[source] < value ? u32(given[source]) : value;

@@ -14,7 +14,7 @@ def layer(inputs: int, outputs: int, stride: int = 1) -> nn.Module:
     return nn.Sequential(nn.Conv2d(inputs, outputs, 3, stride, 1), nn.SiLU())
 
 
-class Network(nn.Module):
+class Network(nn.Module):  # type: ignore[misc]
     """Its weights are random, so it adds its findings to a made-up head, and has as many candidates as that."""
 
     def __init__(self, head: Any) -> None:

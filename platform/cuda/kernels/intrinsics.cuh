@@ -56,7 +56,7 @@ DEVICE T shuffle_from(u32 lane, T value) {
 
 DEVICE bool all_lanes(bool holds) { return __all_sync(~0U, holds); }
 /// A bit for each lane in which it holds.
-DEVICE u32 ballot(bool holds) { return __ballot_sync(~0U, holds); }
+DEVICE u32 lanes_where(bool holds) { return __ballot_sync(~0U, holds); }
 DEVICE u32 least_in_warp(u32 value) {
 #if __CUDA_ARCH__ < 800
   for (int bit = 16; bit > 0; bit /= 2) value = min(value, __shfl_xor_sync(~0U, value, bit));

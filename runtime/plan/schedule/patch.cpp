@@ -107,8 +107,8 @@ int tallest_patch(const Traits& traits) {
 Patch shape_small_patch(const Traits& traits, const Domain& domain, const Target& target) {
   const std::int64_t wanted_warps = kWantedWarpsPerSm * target.sm_count;
   Patch patch{.columns = choose_columns(traits, domain), .shares_planes = traits.shares_planes};
-  // A long loop over a few pixels takes as long as one thread does.
-  while (patch.columns > 1 && traits.folds > 0 && traits.halo.x + traits.halo.y == 0 &&
+  // A loop or a long formula over a few pixels takes as long as one thread does.
+  while (patch.columns > 1 && (traits.folds > 0 || traits.work >= kHeavyWork) && traits.halo.x + traits.halo.y == 0 &&
          patch.warps(domain) < target.sm_count * 4)
     patch.columns /= 2;
   if (traits.halo.x > 0) {
