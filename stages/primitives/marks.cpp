@@ -10,8 +10,9 @@ namespace {
 /// The rows of the table of marks. A word of a caption has four characters.
 enum MarkField : std::uint8_t { kLeft, kTop, kRight, kBottom, kStyle, kColor, kCaption };
 
-constexpr std::int64_t kPaintTile = 32;
-constexpr int kPaintWarps = 4;
+constexpr Size kMarkedTile = {128, 32};
+constexpr int kMarkThreads = 256;
+constexpr std::int64_t kRowsOfBand = 32;
 
 class MarkPainter {
  public:
@@ -70,15 +71,16 @@ class MarkPainter {
 void marks_on_cpu(const PrimitiveCall& call) {
   const MarkPainter painter(call);
   const std::int64_t rows = call.tensor<const std::uint8_t>("image").rows();
-  call.for_each(ceil_div(rows, kPaintTile), [&](std::int64_t band) {
-    painter.paint_rows(static_cast<int>(band * kPaintTile), static_cast<int>(std::min(rows, (band + 1) * kPaintTile)));
+  call.for_each(ceil_div(rows, kRowsOfBand), [&](std::int64_t band) {
+    painter.paint_rows(static_cast<int>(band * kRowsOfBand),
+                       static_cast<int>(std::min(rows, (band + 1) * kRowsOfBand)));
   });
 }
 
 }  // namespace
 
 Tensor paint_marks(Stage& stage, const Tensor& image, std::int64_t count, const std::function<Mark(const Value&)>& mark,
-             const Tensor& font, std::int64_t scale) {
+                   const Tensor& font, std::int64_t scale) {
   const Tensor marks = stage.define({Type::i32, {kCaption + kMaxCaption / 4, count}}, [&](const Index& at) {
     const Mark one = mark(at[1]);
     Value word = 0;
@@ -87,14 +89,17 @@ Tensor paint_marks(Stage& stage, const Tensor& image, std::int64_t count, const 
     return pick(min(at[0], int{kCaption}), {one.left, one.top, one.right, one.bottom, one.style, one.color, word});
   });
   Tensor result = stage.add_tensor(image);
-  const std::int64_t tiles = ceil_div(image.shape[0], kPaintTile) * ceil_div(image.shape[1], kPaintTile);
+  const std::int64_t tiles = ceil_div(image.shape[0], kMarkedTile.height) * ceil_div(image.shape[1], kMarkedTile.width);
   stage.add_primitive({.name = "marks",
                        .operands = {{"image", image.id},
                                     {"marks", marks.id},
                                     {"font", font.id},
                                     {"result", result.id, Primitive::Use::written}},
-                       .constants = {{"kScale", scale}, {"kWarps", kPaintWarps}},
-                       .launches = {{"paint_tile", 32 * kPaintWarps, ceil_div(tiles, kPaintWarps)}},
+                       .constants = {{"kScale", scale},
+                                     {"kThreads", kMarkThreads},
+                                     {"kTileWidth", kMarkedTile.width},
+                                     {"kTileHeight", kMarkedTile.height}},
+                       .launches = {{"paint_tile", kMarkThreads, tiles, round_up(count, 32) / 8}},
                        .on_cpu = marks_on_cpu});
   return result;
 }

@@ -1,5 +1,5 @@
-// A warp copies a tile of 32 by 32 pixels, and finds the marks that touch it. For each of those, a lane works out which
-// rows of its own column the mark covers, as the bits of one word.
+// A block copies a tile, and finds the marks that touch it. For each of those, a thread works out which rows of its own
+// short column the mark covers, as the bits of one word.
 #pragma once
 
 #include "primitive.cuh"
@@ -9,45 +9,43 @@ enum MarkField { kLeft, kTop, kRight, kBottom, kStyle, kColor, kCaption };
 constexpr i32 kDot = -1, kPlate = -2;
 constexpr i32 kGlyphWidth = 6, kGlyphRows = 8;
 
-constexpr i32 kTile = 32;
-constexpr i32 kVectorsAcross = 3 * kTile / 16;
-
 struct Mark {
-  i32 left, top, right, bottom, style;  ///< From the tile's corner.
-  i32 color;
+  i32 left, top, right, bottom, style;
 
-  DEVICE bool touches_tile() const {
-    const bool surrounds =
-        style > 0 && left + style <= 0 && top + style <= 0 && right - style >= kTile && bottom - style >= kTile;
-    return left < kTile && top < kTile && right > 0 && bottom > 0 && !surrounds;
+  /// With the origin at some pixel.
+  template <class Operands>
+  static DEVICE Mark at(const Operands& in, i32 index, i32 x, i32 y) {
+    return {in.marks(kLeft, index) - x, in.marks(kTop, index) - y, in.marks(kRight, index) - x,
+            in.marks(kBottom, index) - y, in.marks(kStyle, index)};
   }
 
-  DEVICE Mark in_lane(u32 lane) const {
-    return {shuffle_from(lane, left),   shuffle_from(lane, top),   shuffle_from(lane, right),
-            shuffle_from(lane, bottom), shuffle_from(lane, style), shuffle_from(lane, color)};
+  /// A rectangle that starts at the origin.
+  DEVICE bool touches(i32 width, i32 height) const {
+    const bool surrounds =
+        (style > 0) & (left + style <= 0) & (top + style <= 0) & (right - style >= width) & (bottom - style >= height);
+    return (left < width) & (top < height) & (right > 0) & (bottom > 0) & !surrounds;
   }
 };
 
 DEVICE u32 rows_between(i32 first, i32 end) {
-  const auto before = [](i32 row) { return row <= 0 ? 0 : row >= kTile ? ~0U : (1U << row) - 1; };
+  const auto before = [](i32 row) { return (1U << least(greatest(row, 0), 31)) - 1; };
   return before(end) & ~before(first);
 }
 
-DEVICE u32 covered_rows(const Mark& mark, i32 x) {
-  const i32 from_side = x - mark.left < mark.right - 1 - x ? x - mark.left : mark.right - 1 - x;
+/// In the column of the origin.
+DEVICE u32 covered_rows(const Mark& mark) {
+  const i32 from_side = least(-mark.left, mark.right - 1);
   if (from_side < 0) return 0;
-  const u32 all = rows_between(mark.top, mark.bottom);
-  if (mark.style == kDot) {
-    const i32 corner = (mark.right - mark.left) / 3 - from_side;
-    return all & rows_between(mark.top + corner, mark.bottom - corner);
-  }
-  if (mark.style == kPlate || from_side < mark.style) return all;
-  return all & ~rows_between(mark.top + mark.style, mark.bottom - mark.style);
+  const i32 corner = mark.style == kDot ? greatest((mark.right - mark.left) / 3 - from_side, 0) : 0;
+  const u32 all = rows_between(mark.top + corner, mark.bottom - corner);
+  return mark.style < 0 || from_side < mark.style
+             ? all
+             : all & ~rows_between(mark.top + mark.style, mark.bottom - mark.style);
 }
 
 template <class Operands>
-DEVICE u32 inked_rows(const Operands& in, const Mark& plate, i32 index, i32 x) {
-  const i32 column = (x - plate.left) / in.kScale - 1;
+DEVICE u32 inked_rows(const Operands& in, const Mark& plate, i32 index) {
+  const i32 column = -plate.left / in.kScale - 1;
   if (column < 0) return 0;
   const i32 place = column / kGlyphWidth;
   const i32 glyph = in.marks(kCaption + place / 4, index) >> place % 4 * 8 & 255;
@@ -62,62 +60,85 @@ DEVICE u32 inked_rows(const Operands& in, const Mark& plate, i32 index, i32 x) {
 }
 
 template <class Operands>
-DEVICE void copy_tile(const Operands& in, i32 left, i32 top) {
-  const auto row = [&](i32 i) { return top + (i * kTile + i32(lane_index())) / kVectorsAcross; };
-  const auto byte = [&](i32 i) { return 3 * left + (i * kTile + i32(lane_index())) % kVectorsAcross * 16; };
-  const auto is_inside = [&](i32 i) { return row(i) < in.image.kRows && byte(i) < in.image.kColumns; };
-  Vector<16> vectors[kVectorsAcross];
+class MarkedTile {
+ public:
+  DEVICE explicit MarkedTile(const Operands& in)
+      : in_(in), left_(block_index() % kTilesAcross * kWidth), top_(block_index() / kTilesAcross * kHeight) {}
+
+  DEVICE void paint() {
+    Vector<16> vectors[kVectorsOfThread];
 #pragma unroll
-  for (i32 i = 0; i < kVectorsAcross; ++i) {
-    if (is_inside(i)) vectors[i] = in.image.template vector<16>(row(i), byte(i));
-  }
+    for (i32 i = 0; i < kVectorsOfThread; ++i) {
+      if (has_vector(i)) vectors[i] = in_.image.template vector<16>(row_of(i), byte_of(i));
+    }
+    auto& hits = shared_as<u32[kWords]>();
+#pragma unroll 4
+    for (i32 first = 0; first < kMarks; first += kThreads) {
+      const i32 index = first + thread_index();
+      const u32 bits =
+          lanes_where(Mark::at(in_, least(index, kMarks - 1), left_, top_).touches(kWidth, kHeight) & (index < kMarks));
+      if (lane_index() == 0 && index < kMarks) hits[index / kWarpSize] = bits;
+    }
 #pragma unroll
-  for (i32 i = 0; i < kVectorsAcross; ++i) {
-    if (is_inside(i)) in.result.template slot<Aligned<16>>(row(i), byte(i)) = {vectors[i]};
+    for (i32 i = 0; i < kVectorsOfThread; ++i) {
+      if (has_vector(i)) in_.result.template slot<Aligned<16>>(row_of(i), byte_of(i)) = {vectors[i]};
+    }
+    sync_block();
+    paint_columns(hits);
   }
-  sync_warp();
-}
+
+ private:
+  static constexpr i32 kWidth = Operands::kTileWidth, kHeight = Operands::kTileHeight, kThreads = Operands::kThreads;
+  static constexpr i32 kImageWidth = decltype(Operands::image)::kColumns / 3,
+                       kImageHeight = decltype(Operands::image)::kRows;
+  static constexpr i32 kTilesAcross = (kImageWidth + kWidth - 1) / kWidth;
+  static constexpr i32 kMarks = decltype(Operands::marks)::kColumns, kWords = (kMarks + kWarpSize - 1) / kWarpSize;
+  static constexpr i32 kVectorsAcross = 3 * kWidth / 16, kVectorsOfThread = kVectorsAcross * kHeight / kThreads;
+  static constexpr i32 kRowsOfThread = kWidth * kHeight / kThreads;
+
+  DEVICE i32 row_of(i32 i) const { return top_ + (i * kThreads + thread_index()) / kVectorsAcross; }
+  DEVICE i32 byte_of(i32 i) const { return 3 * left_ + (i * kThreads + thread_index()) % kVectorsAcross * 16; }
+  DEVICE bool has_vector(i32 i) const { return row_of(i) < kImageHeight && byte_of(i) < 3 * kImageWidth; }
+
+  DEVICE void paint_columns(const u32* hits) const {
+    const i32 x = left_ + thread_index() % kWidth, y = top_ + thread_index() / kWidth * kRowsOfThread;
+    u32 unpainted = x < kImageWidth ? rows_between(0, least(kRowsOfThread, kImageHeight - y)) : 0;
+    for (i32 first = 0; first < kWords; first += kWarpSize) {
+      for (u32 words = lanes_where(first + lane_index() < kWords && hits[first + lane_index()] != 0); words != 0;
+           words &= words - 1) {
+        const i32 word = first + trailing_zeros(words);
+        for (u32 bits = hits[word]; bits != 0; bits &= bits - 1)
+          unpainted &= ~paint_column(word * kWarpSize + trailing_zeros(bits), x, y, unpainted);
+      }
+    }
+  }
+
+  /// It returns the rows that it has painted.
+  DEVICE u32 paint_column(i32 index, i32 x, i32 y, u32 unpainted) const {
+    const Mark mark = Mark::at(in_, index, x, y);
+    const u32 color = in_.marks(kColor, index);
+    const u32 rows = covered_rows(mark) & unpainted;
+    if (rows == 0) return 0;
+    const u32 ink = mark.style == kPlate ? inked_rows(in_, mark, index) : 0;
+#pragma unroll
+    for (i32 row = 0; row < kRowsOfThread; ++row) {
+      u8* pixel = in_.result.at(y + row, 3 * x);
+      const u32 shown = (ink >> row & 1) != 0 ? 0 : color;
+#pragma unroll
+      for (i32 c = 0; c < 3; ++c) {
+        const u32 byte = shown >> (16 - 8 * c);
+        write_global<1>(rows >> row & 1, pixel + c, &byte);
+      }
+    }
+    return rows;
+  }
+
+  const Operands& in_;
+  i32 left_;
+  i32 top_;
+};
 
 template <class Operands>
 DEVICE void paint_tile(const Operands& in) {
-  constexpr i32 kWidth = decltype(in.image)::kColumns / 3, kHeight = decltype(in.image)::kRows;
-  constexpr i32 kMarks = decltype(in.marks)::kColumns, kTilesAcross = (kWidth + kTile - 1) / kTile;
-  const i32 tile = block_index() * in.kWarps + warp_index();
-  const i32 left = tile % kTilesAcross * kTile, top = tile / kTilesAcross * kTile;
-  if (top >= kHeight) return;
-  copy_tile(in, left, top);
-
-  const i32 x = lane_index();
-  u32 unpainted = left + x < kWidth ? rows_between(0, kHeight - top) : 0;
-  const auto read_mark = [&](i32 first) {
-    const auto field = [&](i32 row) { return first + x < kMarks ? in.marks(row, first + x) : 0; };
-    return Mark{field(kLeft) - left,  field(kTop) - top, field(kRight) - left,
-                field(kBottom) - top, field(kStyle),     field(kColor)};
-  };
-  const auto paint_mark = [&](const Mark& mark, i32 index) {
-    u32 rows = covered_rows(mark, x) & unpainted;
-    unpainted &= ~rows;
-    const u32 ink = mark.style == kPlate && rows != 0 ? inked_rows(in, mark, index, x) : 0;
-    for (; rows != 0; rows &= rows - 1) {
-      const i32 row = trailing_zeros(rows);
-      const i32 color = (ink >> row & 1) != 0 ? 0 : mark.color;
-#pragma unroll
-      for (i32 c = 0; c < 3; ++c) in.result.slot(top + row, 3 * (left + x) + c) = u8(color >> (16 - 8 * c));
-    }
-  };
-  // The tests of 32 words of marks come first, so that their loads overlap.
-  for (i32 first = 0; first < kMarks; first += kWarpSize * kWarpSize) {
-    u32 own_hits = 0;
-#pragma unroll 10
-    for (i32 word = 0; word < i32(kWarpSize) && first + word * i32(kWarpSize) < kMarks; ++word) {
-      const u32 hits = lanes_where(read_mark(first + word * kWarpSize).touches_tile());
-      if (word == x) own_hits = hits;
-    }
-    for (u32 words = lanes_where(own_hits != 0); words != 0; words &= words - 1) {
-      const i32 start = first + trailing_zeros(words) * kWarpSize;
-      const Mark own = read_mark(start);
-      for (u32 hits = shuffle_from(trailing_zeros(words), own_hits); hits != 0; hits &= hits - 1)
-        paint_mark(own.in_lane(trailing_zeros(hits)), start + trailing_zeros(hits));
-    }
-  }
+  MarkedTile<Operands>(in).paint();
 }

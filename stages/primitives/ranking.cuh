@@ -87,24 +87,44 @@ struct Ranking {
 
   /// A bitonic network, in which a thread compares one pair at each step. Zeros fill up to a power of two.
   DEVICE void sort(i32 count) {
-    const i32 length = count <= 2 ? 2 : 1 << (32 - leading_zeros(count - 1));
-    const i32 pair = thread_index();
-    for (i32 run = 2; run <= length; run *= 2) {
-      for (i32 stride = run / 2; stride > 0; stride /= 2) {
-        const i32 first = 2 * pair - (pair & (stride - 1));
-        if (first < length) {
-          const u64 a = batch[first], b = batch[first + stride];
-          if ((a < b) == ((first & run) == 0)) batch[first] = b, batch[first + stride] = a;
-        }
-        // Short strides stay within the 64 keys of a warp.
-        if (stride > 32 || (stride == 1 && run > 32)) {
-          sync_block();
-        } else {
-          sync_warp();
-        }
+    constexpr i32 kKeysOfWarp = 2 * kWarpSize;
+    const i32 length = count <= kKeysOfWarp ? kKeysOfWarp : 1 << (32 - leading_zeros(count - 1));
+    const bool has_keys = 2 * thread_index() < length;
+    if (has_keys) merge_in_warp<2, kKeysOfWarp>(0);
+    for (i32 run = 2 * kKeysOfWarp; run <= length; run *= 2) {
+      for (i32 stride = run / 2; stride >= kKeysOfWarp; stride /= 2) {
+        sync_block();
+        const i32 first = 2 * thread_index() - (thread_index() & (stride - 1));
+        if (!has_keys) continue;
+        const u64 a = batch[first], b = batch[first + stride];
+        if ((a < b) == ((first & run) == 0)) batch[first] = b, batch[first + stride] = a;
       }
+      sync_block();
+      if (has_keys) merge_in_warp<kKeysOfWarp, kKeysOfWarp>(run);
     }
     sync_block();
+  }
+
+  /// The steps that stay within a warp's keys, in registers. They end runs of these lengths, or else of `longer_run`.
+  template <i32 kFirstRun, i32 kLastRun>
+  DEVICE void merge_in_warp(i32 longer_run) {
+    const i32 first = 2 * thread_index();
+    u64 even = batch[first], odd = batch[first + 1];
+#pragma unroll
+    for (i32 run = kFirstRun; run <= kLastRun; run *= 2) {
+      const bool falls = (first & (longer_run != 0 ? longer_run : run)) == 0;
+#pragma unroll
+      for (i32 lanes = run / 4; lanes > 0; lanes /= 2) {
+        const bool wants_greater = falls == ((lane_index() & lanes) == 0);
+        const u64 other_even = shuffle_from(lane_index() ^ lanes, even),
+                  other_odd = shuffle_from(lane_index() ^ lanes, odd);
+        even = (other_even > even) == wants_greater ? other_even : even;
+        odd = (other_odd > odd) == wants_greater ? other_odd : odd;
+      }
+      const u64 was_even = even;
+      if ((even < odd) == falls) even = odd, odd = was_even;
+    }
+    batch[first] = even, batch[first + 1] = odd;
   }
 
   i32 count_;

@@ -9,7 +9,7 @@ namespace pipeline_runtime::stages {
 namespace {
 
 constexpr int kSuppressThreads = 1024;
-constexpr std::int64_t kSuppressSharedBytes = 32 << 10;
+constexpr std::int64_t kSuppressSharedBytes = 34 << 10;
 
 /// Greater for the candidate that goes first.
 std::uint64_t rank_key(float score, std::uint32_t position) {
@@ -60,8 +60,11 @@ class BoxRule {
     if (!is_agnostic_ && classes_[kept] != classes_[candidate]) return false;
     const Box& a = boxes_[kept];
     const Box& b = boxes_[candidate];
-    const Box both{std::max(a.x1, b.x1), std::max(a.y1, b.y1), std::min(a.x2, b.x2), std::min(a.y2, b.y2)};
-    return both.x2 > both.x1 && both.y2 > both.y1 && both.area() / (a.area() + b.area() - both.area()) > iou_;
+    const float width = std::min(a.x2, b.x2) - std::max(a.x1, b.x1);
+    const float shared = std::max(width, 0.0F) * (std::min(a.y2, b.y2) - std::max(a.y1, b.y1));
+    // No division, which is slow on a GPU. The limit is a last digit higher, so that an IoU equal to it is never above
+    // it.
+    return shared > iou_ * 0x1.000002p0F * (a.area() + b.area() - shared);
   }
 
  private:

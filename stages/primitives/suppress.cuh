@@ -6,9 +6,11 @@
 
 constexpr i32 kChunk = 256;
 constexpr i32 kChunkWords = kChunk / kWarpSize;
-constexpr i32 kRankingWarps = kRankingThreads / kWarpSize;
+/// So many candidates meet a chunk at once, with a thread for each of its words.
+constexpr i32 kChallengers = kRankingThreads / kChunkWords;
+constexpr i32 kGroups = kRankingThreads / kChunkWords;
 
-// A rule is what it needs to know of one candidate.
+// A rule is what it needs to know of one candidate. Two of different groups never conflict.
 struct NoRule {
   static constexpr bool kEver = false;
 };
@@ -26,13 +28,15 @@ struct BoxRule {
             in.kIsAgnostic ? 0 : in.classes(block_index(), position)};
   }
 
+  DEVICE u32 group() const { return u32(to_i32(kind)) % kGroups; }
   DEVICE f32 area() const { return (x2 - x1) * (y2 - y1); }
 
+  /// As in suppress.cpp.
   template <class Operands>
-  DEVICE bool suppresses(const BoxRule& other, const Operands& in) const {
-    if (kind != other.kind) return false;
-    const BoxRule both{greatest(x1, other.x1), greatest(y1, other.y1), least(x2, other.x2), least(y2, other.y2)};
-    return both.x2 > both.x1 && both.y2 > both.y1 && both.area() / (area() + other.area() - both.area()) > in.iou();
+  DEVICE bool conflicts_with(const BoxRule& other, const Operands& in) const {
+    const f32 width = least(x2, other.x2) - greatest(x1, other.x1);
+    const f32 shared = greatest(width, 0.0F) * (least(y2, other.y2) - greatest(y1, other.y1));
+    return (kind == other.kind) & (shared > in.iou() * 0x1.000002p0F * (area() + other.area() - shared));
   }
 };
 
@@ -44,60 +48,64 @@ struct Suppression {
     u32 rivals[kChunkWords][kChunk];  ///< For each candidate, a bit for each of the chunk that would suppress it.
   };
   Rule chunk[kChunk];
-  u32 alive[kChunkWords];  ///< Not suppressed by those of earlier chunks.
+  u32 members[kChunkWords][kGroups];  ///< A bit for each of the chunk that is in the group.
+  u32 struck[kChunkWords];            ///< Those that are suppressed by earlier chunks, or lie past this one's end.
   i32 kept;
 
   /// Judges `count` sorted keys, when `before` have been kept. It returns how many have been kept then.
   template <class Operands>
   DEVICE i32 judge(const Operands& in, const u64* keys, i32 count, i32 before) {
     const i32 own = thread_index();
-    if (own < count) chunk[own] = Rule::at(in, position_of(keys[own]));
-    if (const u32 present = lanes_where(own < count); lane_index() == 0 && own < kChunk)
-      alive[own / kWarpSize] = present;
+    const Rule candidate = Rule::at(in, position_of(keys[own < count ? own : 0]));
+    members[own / kGroups][own % kGroups] = 0;
+    if (const u32 absent = lanes_where(own >= count); lane_index() == 0 && own < kChunk)
+      struck[own / kWarpSize] = absent;
     sync_block();
-    const i32 words = (count + kWarpSize - 1) / kWarpSize;
-    if (before > 0) strike_by_kept(in, words, before);
-    find_rivals(in, words, count);
-    if (own < kWarpSize) settle(in, keys, words, before);
+    if (own < count) {
+      chunk[own] = candidate;
+      fetch_or(&members[own / kWarpSize][candidate.group()], 1U << lane_index());
+    }
+    sync_block();
+    for (i32 first = 0; first < before; first += kChallengers) strike(in, first, before);
+    find_rivals(in, count);
+    if (own < kWarpSize) settle(in, keys, (count + kWarpSize - 1) / kWarpSize, before);
     sync_block();
     return kept;
   }
 
  private:
-  /// A warp's lanes hold 32 of those kept, and it goes through 32 candidates.
+  /// Which of these, in a word of the chunk.
   template <class Operands>
-  DEVICE void strike_by_kept(const Operands& in, i32 words, i32 before) {
-    for (i32 task = warp_index(); task / words * i32(kWarpSize) < before; task += kRankingWarps) {
-      const i32 word = task % words;
-      const i32 slot = task / words * kWarpSize + lane_index();
-      const Rule winner = Rule::at(in, in.positions.get(block_index(), slot < before ? slot : 0));
-      // Other warps strike meanwhile, and what they have struck needs no second look.
-      u32 left = shuffle_from(0, lane_index() == 0 ? fetch_or(&alive[word], 0U) : 0);
-      u32 struck = 0;
-      for (; left != 0; left &= left - 1) {
-        if (lanes_where(winner.suppresses(chunk[word * kWarpSize + trailing_zeros(left)], in)) != 0)
-          struck |= left & -left;
-      }
-      if (lane_index() == 0 && struck != 0) fetch_and(&alive[word], ~struck);
+  DEVICE u32 conflicts(const Operands& in, const Rule& one, i32 word, u32 among) const {
+    u32 found = 0;
+    for (u32 left = among & members[word][one.group()]; left != 0;) {
+      const i32 bit = 31 - leading_zeros(left);
+      left ^= 1U << bit;
+      if (one.conflicts_with(chunk[word * kWarpSize + bit], in)) found |= 1U << bit;
     }
+    return found;
+  }
+
+  /// By the kept ones from `first` on.
+  template <class Operands>
+  DEVICE void strike(const Operands& in, i32 first, i32 before) {
+    const i32 slot = first + thread_index() % kChallengers, word = thread_index() / kChallengers;
+    u32 found = 0;
+    if (slot < before) found = conflicts(in, Rule::at(in, in.positions.get(block_index(), slot)), word, ~struck[word]);
+    found = reduce_in_warp(found, [](u32 a, u32 b) { return a | b; });
+    sync_block();
+    if (lane_index() == 0) fetch_or(&struck[word], found);
     sync_block();
   }
 
-  /// Likewise, with 32 of the chunk in the lanes.
   template <class Operands>
-  DEVICE void find_rivals(const Operands& in, i32 words, i32 count) {
-    for (i32 task = warp_index(); task < words * (words + 1) / 2; task += kRankingWarps) {
-      i32 word = 0, earlier = task;
-      for (; earlier > word; ++word) earlier -= word + 1;
-      const i32 slot = earlier * kWarpSize + lane_index();
-      const Rule rival = chunk[slot < count ? slot : 0];
-      u32 own = 0;
-      for (u32 left = alive[earlier] != 0 ? alive[word] : 0; left != 0; left &= left - 1) {
-        const u32 lane = trailing_zeros(left);
-        const u32 bits = lanes_where(rival.suppresses(chunk[word * kWarpSize + lane], in));
-        if (lane == lane_index()) own = bits;
-      }
-      rivals[earlier][word * kWarpSize + lane_index()] = earlier == word ? own & lanes_before() : own;
+  DEVICE void find_rivals(const Operands& in, i32 count) {
+    // A warp has every fourth of the words up to its own, which evens the work out over the schedulers.
+    const i32 own_word = thread_index() / kChallengers, own = own_word * kWarpSize + lane_index();
+    if (own < count && (struck[own_word] >> lane_index() & 1) == 0) {
+      const Rule candidate = chunk[own];
+      for (i32 word = (thread_index() / kWarpSize + own_word) % 4; word <= own_word; word += 4)
+        rivals[word][own] = conflicts(in, candidate, word, ~struck[word] & (word == own_word ? lanes_before() : ~0U));
     }
     sync_block();
   }
@@ -109,12 +117,13 @@ struct Suppression {
     for (i32 word = 0; word < kChunkWords; ++word) {
       if (word >= words) break;
       const i32 own = word * kWarpSize + lane_index();
-      u32 beaten = ~alive[word] >> lane_index() & 1;
+      u32 beaten = struck[word] >> lane_index() & 1;
 #pragma unroll
       for (i32 earlier = 0; earlier < word; ++earlier) beaten |= rivals[earlier][own] & winners[earlier];
       // Each round settles at least one more lane, and only the greedy answer stays as it is.
+      const u32 neighbours = rivals[word][own];
       u32 guess = lanes_where(beaten == 0);
-      while (guess != (winners[word] = lanes_where((beaten | (rivals[word][own] & guess)) == 0))) guess = winners[word];
+      while (guess != (winners[word] = lanes_where((beaten | (neighbours & guess)) == 0))) guess = winners[word];
       const i32 slot = total + count_bits(guess & lanes_before());
       if ((guess >> lane_index() & 1) != 0 && slot < in.positions.kColumns)
         in.positions.slot(block_index(), slot) = position_of(keys[own]);

@@ -9,7 +9,7 @@ from stages.sweep import Sweep, assert_refused, bilinear, camera, noise, refusal
 
 
 def greedy(rows, score=0.25, iou=0.45, most=300, agnostic=False):
-    """In f32, as `detect` computes."""
+    """In f32, where huge areas overflow as they do in `detect`."""
     with np.errstate(all="ignore"):
         rows = rows[np.isfinite(rows).all(1) & (rows[:, 4] > np.float32(score)) & (rows[:, 2:4] > rows[:, :2]).all(1)]
         rows, kept = rows[np.argsort(-rows[:, 4], kind="stable")], []
@@ -52,6 +52,13 @@ def test_a_chain_in_which_each_box_suppresses_only_the_next(native):
         sweep.same(rows[:66:2], "detect", chain, layout="boxes", max=33)
         sweep.same(rows[::4], "detect", chain, layout="boxes", iou=0)
         sweep.same(rows[:300], "detect", chain, layout="boxes", iou=1)
+
+
+def test_an_overlap_that_equals_the_limit_is_not_above_it(cpu):
+    rows = np.float32([row for k in range(1, 100) for row in ([0, 0, 20 * k, 1, 0.9, k], [0, 0, 13 * k, 1, 0.5, k])])
+    with Sweep(cpu) as sweep:
+        sweep.same(np.vstack([rows[::2], rows[1::2]]), "detect", sweep.input(rows), layout="boxes", iou=0.65)
+        sweep.same(rows[::2], "detect", sweep.input(rows), layout="boxes", iou=0.6499)
 
 
 def test_layouts(native):

@@ -135,9 +135,9 @@ def set_time(pipeline: Any, key: str, value: Any) -> float:
 
 
 def pose_row(bench: Bench) -> Row:
-    with bench.module.Pipeline(PIPELINES / "terrain_cost.yaml") as pipeline:
+    with bench.module.Pipeline(PIPELINES / "depth_obstacles.yaml") as pipeline:
         key, pose = next((key, value) for key, value in pipeline.parameters.items() if key.endswith(".pose"))
-        return {"name": "`set` of `terrain_cost`'s pose", "us": set_time(pipeline, key, pose), "target_us": 50}
+        return {"name": "`set` of `depth_obstacles`' pose", "us": set_time(pipeline, key, pose), "target_us": 50}
 
 
 def neighbour_row(bench: Bench) -> Row:
