@@ -1,5 +1,5 @@
-// A block copies a tile, and finds the marks that touch it. For each of those, a thread works out which rows of its own
-// short column the mark covers, as the bits of one word.
+// A block takes a tile through shared memory, since single bytes are slow to store anywhere else, and finds the marks that
+// touch it. For each of those, a thread works out which rows of its own short column the mark covers, as bits of a word.
 #pragma once
 
 #include "primitive.cuh"
@@ -66,25 +66,28 @@ class MarkedTile {
       : in_(in), left_(block_index() % kTilesAcross * kWidth), top_(block_index() / kTilesAcross * kHeight) {}
 
   DEVICE void paint() {
-    Vector<16> vectors[kVectorsOfThread];
+    Vector<16> vectors[kVectorsOfThread] = {};
 #pragma unroll
     for (i32 i = 0; i < kVectorsOfThread; ++i) {
       if (has_vector(i)) vectors[i] = in_.image.template vector<16>(row_of(i), byte_of(i));
     }
-    auto& hits = shared_as<u32[kWords]>();
+    Shared& shared = shared_as<Shared>();
 #pragma unroll 4
     for (i32 first = 0; first < kMarks; first += kThreads) {
       const i32 index = first + thread_index();
       const u32 bits =
           lanes_where(Mark::at(in_, least(index, kMarks - 1), left_, top_).touches(kWidth, kHeight) & (index < kMarks));
-      if (lane_index() == 0 && index < kMarks) hits[index / kWarpSize] = bits;
+      if (lane_index() == 0 && index < kMarks) shared.hits[index / kWarpSize] = bits;
     }
 #pragma unroll
-    for (i32 i = 0; i < kVectorsOfThread; ++i) {
-      if (has_vector(i)) in_.result.template slot<Aligned<16>>(row_of(i), byte_of(i)) = {vectors[i]};
-    }
+    for (i32 i = 0; i < kVectorsOfThread; ++i) shared.tile[i * kThreads + thread_index()] = {vectors[i]};
     sync_block();
-    paint_columns(hits);
+    paint_columns(shared.hits);
+    sync_block();
+#pragma unroll
+    for (i32 i = 0; i < kVectorsOfThread; ++i) {
+      if (has_vector(i)) in_.result.template slot<Aligned<16>>(row_of(i), byte_of(i)) = shared.tile[i * kThreads + thread_index()];
+    }
   }
 
  private:
@@ -96,13 +99,18 @@ class MarkedTile {
   static constexpr i32 kVectorsAcross = 3 * kWidth / 16, kVectorsOfThread = kVectorsAcross * kHeight / kThreads;
   static constexpr i32 kRowsOfThread = kWidth * kHeight / kThreads;
 
+  struct Shared {
+    Aligned<16> tile[kVectorsAcross * kHeight];
+    u32 hits[kWords];  ///< A bit for each mark.
+  };
+
   DEVICE i32 row_of(i32 i) const { return top_ + (i * kThreads + thread_index()) / kVectorsAcross; }
   DEVICE i32 byte_of(i32 i) const { return 3 * left_ + (i * kThreads + thread_index()) % kVectorsAcross * 16; }
   DEVICE bool has_vector(i32 i) const { return row_of(i) < kImageHeight && byte_of(i) < 3 * kImageWidth; }
 
   DEVICE void paint_columns(const u32* hits) const {
     const i32 x = left_ + thread_index() % kWidth, y = top_ + thread_index() / kWidth * kRowsOfThread;
-    u32 unpainted = x < kImageWidth ? rows_between(0, least(kRowsOfThread, kImageHeight - y)) : 0;
+    u32 unpainted = rows_between(0, kRowsOfThread);
     for (i32 first = 0; first < kWords; first += kWarpSize) {
       for (u32 words = lanes_where(first + lane_index() < kWords && hits[first + lane_index()] != 0); words != 0;
            words &= words - 1) {
@@ -120,14 +128,13 @@ class MarkedTile {
     const u32 rows = covered_rows(mark) & unpainted;
     if (rows == 0) return 0;
     const u32 ink = mark.style == kPlate ? inked_rows(in_, mark, index) : 0;
+    u8* column = reinterpret_cast<u8*>(shared_as<Shared>().tile) + 3 * ((y - top_) * kWidth + x - left_);
 #pragma unroll
     for (i32 row = 0; row < kRowsOfThread; ++row) {
-      u8* pixel = in_.result.at(y + row, 3 * x);
       const u32 shown = (ink >> row & 1) != 0 ? 0 : color;
 #pragma unroll
       for (i32 c = 0; c < 3; ++c) {
-        const u32 byte = shown >> (16 - 8 * c);
-        write_global<1>(rows >> row & 1, pixel + c, &byte);
+        if ((rows >> row & 1) != 0) column[3 * kWidth * row + c] = u8(shown >> (16 - 8 * c));
       }
     }
     return rows;
