@@ -29,7 +29,7 @@ OPENINGS = [
     ("depth", ["decimate", "fill_holes", "temporal"]),
     ("depth", ["convert_depth", "undistort", "points", "height_map"]),
     ("mono", ["undistort", "equalize"]),
-    ("mono", ["rectify", "clahe"]),
+    ("mono", ["rectify", "clahe", "optical_flow"]),
     ("mono", ["canny", "inflate", "blobs", "filter"]),
     ("color", ["draw", "crops"]),
     ("color", ["normalize", "planar", "max_pool", "avg_pool", "argmax"]),

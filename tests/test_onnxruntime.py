@@ -90,8 +90,8 @@ def test_without_tensorrt_it_does_not_stand_in_for_that(host, keys):
 
 def test_beside_a_gpu_only_the_network_runs_on_the_cpu(host, standin):
     save(host.folder, scaler(2, [8]))
-    standin.write({"a": (RAMP, RAMP + 1, RAMP + 2)}, [{"op": "flip"}, INFER, {"op": "scale", "offset": 1}], ["scale"])
-    assert_close(standin.results(["scale"], "--backend", "auto", frames=3)["scale"], 2 * RAMP[::-1] + 5)
+    standin.write({"a": (RAMP, RAMP + 1, RAMP + 2)}, [{"op": "relu"}, INFER, {"op": "scale", "offset": 1}], ["scale"])
+    assert_close(standin.results(["scale"], "--backend", "auto", frames=3)["scale"], 2 * np.maximum(RAMP + 2, 0) + 1)
     assert standin.report["backend"] == "cuda"
     if "TensorRT" not in found_on("GPU").split()[0]:
         assert "stage 'net' runs on the CPU, between two copies" in standin.call("--frames", 1).stderr

@@ -43,7 +43,8 @@ def test_an_engine_is_built_once_for_each_model_shape_and_precision(run):
 
 def test_the_network_is_part_of_the_one_graph_of_a_frame(standin):
     def calls(frames):
-        builds(prepared(standin), "--no-profile", "--frames", frames, STANDIN_LOG="log")
+        done = prepared(standin).call("--no-profile", "--frames", frames, environment={"STANDIN_LOG": "log"})
+        assert done.returncode == 0, done.stderr
         return {name: int(count) for name, count in map(str.split, (standin.folder / "log").read_text().splitlines())}
 
     few, many = calls(2), calls(12)

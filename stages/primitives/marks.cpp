@@ -99,7 +99,8 @@ Tensor paint_marks(Stage& stage, const Tensor& image, std::int64_t count, const 
                                      {"kThreads", kMarkThreads},
                                      {"kTileWidth", kMarkedTile.width},
                                      {"kTileHeight", kMarkedTile.height}},
-                       .launches = {{"paint_tile", kMarkThreads, tiles, 3 * kMarkedTile.width * kMarkedTile.height + round_up(count, 128) / 8}},
+                       .launches = {{"paint_tile", kMarkThreads, tiles,
+                                     3 * kMarkedTile.width * kMarkedTile.height + round_up(count, 128) / 8}},
                        .on_cpu = marks_on_cpu});
   return result;
 }

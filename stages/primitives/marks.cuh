@@ -1,5 +1,6 @@
-// A block takes a tile through shared memory, since single bytes are slow to store anywhere else, and finds the marks that
-// touch it. For each of those, a thread works out which rows of its own short column the mark covers, as bits of a word.
+// A block takes a tile through shared memory, since single bytes are slow to store anywhere else, and finds the marks
+// that touch it. For each of those, a thread works out which rows of its own short column the mark covers, as bits of a
+// word.
 #pragma once
 
 #include "primitive.cuh"
@@ -86,7 +87,8 @@ class MarkedTile {
     sync_block();
 #pragma unroll
     for (i32 i = 0; i < kVectorsOfThread; ++i) {
-      if (has_vector(i)) in_.result.template slot<Aligned<16>>(row_of(i), byte_of(i)) = shared.tile[i * kThreads + thread_index()];
+      if (has_vector(i))
+        in_.result.template slot<Aligned<16>>(row_of(i), byte_of(i)) = shared.tile[i * kThreads + thread_index()];
     }
   }
 

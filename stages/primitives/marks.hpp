@@ -23,7 +23,7 @@ struct Mark {
 
 /// `image` and the result are u8 [H,W,3]. `font` has kGlyphWidth columns for each character, with the top row in the
 /// lowest bit; each of its pixels covers `scale` of the image's in both directions.
-Tensor paint_marks(Stage& stage, const Tensor& image, std::int64_t count, const std::function<Mark(const Value& index)>& mark,
-             const Tensor& font, std::int64_t scale);
+Tensor paint_marks(Stage& stage, const Tensor& image, std::int64_t count,
+                   const std::function<Mark(const Value& index)>& mark, const Tensor& font, std::int64_t scale);
 
 }  // namespace pipeline_runtime::stages
