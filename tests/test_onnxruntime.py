@@ -41,7 +41,7 @@ def test_our_declarations_are_those_of_its_header(conda_package):
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("way", ["file", "folder", "wheel", "linker", "PYTHONPATH", "VIRTUAL_ENV", "HOME"])
+@pytest.mark.parametrize("way", ["file", "folder", "wheel", "linker", "PYTHONPATH", "VIRTUAL_ENV", "PATH", "HOME"])
 def test_where_it_is_found(cpu, way):
     installed = sorted(BUILD.glob("wheels/onnxruntime/capi/libonnxruntime.so.*"))
     if not installed:
@@ -60,6 +60,7 @@ def test_where_it_is_found(cpu, way):
         "linker": {"LD_LIBRARY_PATH": f"{cpu.folder}:{library.parent}"},
         "PYTHONPATH": {"PYTHONPATH": f"/nowhere::{packages}"},
         "VIRTUAL_ENV": {"VIRTUAL_ENV": prefix},
+        "PATH": {"PATH": f"/nowhere:{prefix}/bin"},
         "HOME": {"HOME": prefix.parent},
     }[way]
     environment = {"LD_LIBRARY_PATH": cpu.folder, "LD_DEBUG": "libs", **environment}

@@ -100,6 +100,7 @@ class MarkedTile {
   static constexpr i32 kMarks = decltype(Operands::marks)::kColumns, kWords = (kMarks + kWarpSize - 1) / kWarpSize;
   static constexpr i32 kVectorsAcross = 3 * kWidth / 16, kVectorsOfThread = kVectorsAcross * kHeight / kThreads;
   static constexpr i32 kRowsOfThread = kWidth * kHeight / kThreads;
+  static_assert(kVectorsAcross * kHeight % kThreads == 0 && kThreads % kWidth == 0, "the threads share a tile evenly");
 
   struct Shared {
     Aligned<16> tile[kVectorsAcross * kHeight];
