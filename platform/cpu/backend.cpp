@@ -13,8 +13,8 @@
 #include "platform/cpu/tiling.hpp"
 #include "runtime/plan/pattern.hpp"
 #include "runtime/run/step_runner.hpp"
+#include "runtime/support/thread_pool.hpp"
 #include "runtime/tensor/view.hpp"
-#include "runtime/thread_pool.hpp"
 
 namespace pipeline_runtime::cpu {
 namespace {
@@ -109,7 +109,7 @@ class CpuBackend final : public Backend {
 
   void pin(void* /*data*/, std::size_t /*bytes*/) override {}
 
-  [[nodiscard]] const char* objection_to(const View& view, Way /*way*/) const override {
+  [[nodiscard]] const char* objection_to(const View& view, Delivery /*delivery*/) const override {
     return view.memory == Memory::device ? "is in device memory, and the pipeline runs on the CPU" : nullptr;
   }
 
@@ -245,19 +245,19 @@ class CpuBackend final : public Backend {
   void merge_private_copies(TensorId id, Combine combine) {
     const Type type = program_.tensors[id].spec.type;
     for (std::size_t slot = 0; slot < machines_[0].accumulators[id].size(); ++slot) {
-      std::int64_t whole = 0;
+      std::int64_t total = 0;
       double real = 0;
       for (Machine& machine : machines_) {
         const std::int64_t part = std::exchange(machine.accumulators[id][slot], 0);
         if (type == Type::f32) {
           real += std::bit_cast<double>(part);
         } else {
-          whole = combine == Combine::add ? whole + part : std::max(whole, part);
+          total = combine == Combine::add ? total + part : std::max(total, part);
         }
       }
       if (type == Type::f32) static_cast<float*>(tensors_[id].data)[slot] = static_cast<float>(real);
-      if (type == Type::u32) static_cast<std::uint32_t*>(tensors_[id].data)[slot] = static_cast<std::uint32_t>(whole);
-      if (type == Type::i64) static_cast<std::int64_t*>(tensors_[id].data)[slot] = whole;
+      if (type == Type::u32) static_cast<std::uint32_t*>(tensors_[id].data)[slot] = static_cast<std::uint32_t>(total);
+      if (type == Type::i64) static_cast<std::int64_t*>(tensors_[id].data)[slot] = total;
     }
   }
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "platform/cuda/frames.hpp"
+#include "platform/cuda/device/frames.hpp"
 #include "runtime/tensor/view.hpp"
 
 namespace pipeline_runtime::cuda {
@@ -14,7 +14,7 @@ class CudaBackend final : public Backend {
   explicit CudaBackend(const Plan& plan) : device_(plan.options.priority == Options::Priority::high) {
     const Device::Use use(device_);
     auto frames = std::make_unique<Frames>(device_, plan);
-    blaming(*frames, [&] { frames->warm_up(); });
+    in_context(*frames, [&] { frames->warm_up(); });
     frames_ = std::move(frames);
   }
 
@@ -41,8 +41,8 @@ class CudaBackend final : public Backend {
   }
 
   // A kernel that touched memory which the GPU cannot reach would ruin the context for the whole process.
-  [[nodiscard]] const char* objection_to(const View& view, Way way) const override {
-    if (view.memory == Memory::pageable && way == Way::submitted) return nullptr;
+  [[nodiscard]] const char* objection_to(const View& view, Delivery delivery) const override {
+    if (view.memory == Memory::pageable && delivery == Delivery::submitted) return nullptr;
     if (view.memory == Memory::pageable) return "is in pageable memory; enqueue takes device or pinned memory";
     if (view.chroma == nullptr && frames_->buffers().is_lent(view)) return nullptr;
     const Device::Use use(device_);
@@ -65,36 +65,36 @@ class CudaBackend final : public Backend {
 
   void enqueue(std::size_t slot, const std::vector<View>& inputs, const std::vector<View>& outputs,
                Stream stream) override {
-    blaming(*frames_, [&] { frames_->enqueue(slot, inputs, outputs, stream); });
+    in_context(*frames_, [&] { frames_->enqueue(slot, inputs, outputs, stream); });
   }
 
   void launch(std::size_t slot, const Frame& frame) override {
-    blaming(*frames_, [&] { frames_->launch(slot, frame); });
+    in_context(*frames_, [&] { frames_->launch(slot, frame); });
   }
 
   bool is_done(std::size_t slot) override {
-    return blaming(*frames_, [&] { return frames_->is_done(slot); });
+    return in_context(*frames_, [&] { return frames_->is_done(slot); });
   }
 
   void finish(std::size_t slot, FrameTimes& times) override {
-    blaming(*frames_, [&] { frames_->finish(slot, times); });
+    in_context(*frames_, [&] { frames_->finish(slot, times); });
   }
 
   [[nodiscard]] const std::vector<View>& outputs(std::size_t slot) const override { return frames_->outputs(slot); }
 
   std::function<void()> prepare_table(TensorId tensor, const Array& contents) override {
-    blaming(*frames_, [&] { frames_->stage_table(tensor, contents); });
-    return [this, tensor] { blaming(*frames_, [&] { frames_->upload_table(tensor); }); };
+    in_context(*frames_, [&] { frames_->stage_table(tensor, contents); });
+    return [this, tensor] { in_context(*frames_, [&] { frames_->upload_table(tensor); }); };
   }
 
   void reset() override {
-    blaming(*frames_, [&] { frames_->reset(); });
+    in_context(*frames_, [&] { frames_->reset(); });
   }
 
  private:
   /// A kernel's fault surfaces in whichever call comes next, so every failure also says what was running.
   template <class Work>
-  std::invoke_result_t<Work> blaming(const Frames& frames, Work work) const {
+  std::invoke_result_t<Work> in_context(const Frames& frames, Work work) const {
     try {
       const Device::Use use(device_);
       return work();

@@ -4,9 +4,9 @@
 
 #include "pipeline_runtime/reference.hpp"
 #include "platform/cuda/backend.hpp"
-#include "platform/cuda/compiler.hpp"
-#include "platform/cuda/driver.hpp"
-#include "platform/cuda/primitives.hpp"
+#include "platform/cuda/codegen/primitives.hpp"
+#include "platform/cuda/compile/compiler.hpp"
+#include "platform/cuda/device/driver.hpp"
 
 namespace pipeline_runtime {
 

@@ -13,7 +13,7 @@
 #include "platform/infer/onnxruntime.hpp"
 #include "platform/infer/tensorrt/tensorrt.hpp"
 #include "platform/io/file.hpp"
-#include "runtime/config/words.hpp"
+#include "runtime/support/words.hpp"
 
 namespace pipeline_runtime::infer {
 namespace {

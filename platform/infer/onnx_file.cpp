@@ -7,7 +7,7 @@
 
 #include "platform/infer/protobuf.hpp"
 #include "platform/io/file.hpp"
-#include "runtime/config/words.hpp"
+#include "runtime/support/words.hpp"
 
 namespace pipeline_runtime::infer {
 namespace {

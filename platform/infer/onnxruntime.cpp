@@ -7,8 +7,8 @@
 
 #include "platform/infer/onnx_file.hpp"
 #include "platform/infer/onnxruntime_library.hpp"
+#include "runtime/support/thread_pool.hpp"
 #include "runtime/tensor/layout.hpp"
-#include "runtime/thread_pool.hpp"
 
 namespace pipeline_runtime::infer {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "runtime/run/statistics.hpp"
+#include "runtime/support/statistics.hpp"
 
 namespace pipeline_runtime::io {
 

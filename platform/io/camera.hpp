@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "runtime/support/yuv.hpp"
 #include "runtime/tensor/array.hpp"
 #include "runtime/tensor/format.hpp"
 

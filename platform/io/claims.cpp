@@ -23,7 +23,7 @@ std::optional<FileId> file_id(const std::string& path) {
   return S_ISREG(status.st_mode) ? std::optional(FileId{status.st_dev, status.st_ino}) : std::nullopt;
 }
 
-std::string whole_path(const std::string& path) {
+std::string absolute_path(const std::string& path) {
   std::error_code error;
   const std::string resolved = std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
   return error ? path : resolved;
@@ -58,16 +58,16 @@ class ClashFinder {
   void add_file(std::size_t claim) {
     const std::string& path = claims_[claim].path;
     // A folder on an output's way may not be there yet.
-    const std::optional<FileId> id = file_id(is_read(claim) || path == "-" ? path : whole_path(path));
+    const std::optional<FileId> id = file_id(is_read(claim) || path == "-" ? path : absolute_path(path));
     if (id) note(by_id_.emplace(*id, claim).first->second, claim);
     if (!id || !is_read(claim))
-      note(by_path_.emplace(path == "-" ? path : whole_path(path), claim).first->second, claim);
+      note(by_path_.emplace(path == "-" ? path : absolute_path(path), claim).first->second, claim);
   }
 
   void add_numbered(std::size_t claim, NumberedPath path) {
     const std::size_t name = path.before.rfind('/') + 1;
-    path.before =
-        (std::filesystem::path(whole_path(path.before.substr(0, name) + ".")) / "").string() + path.before.substr(name);
+    path.before = (std::filesystem::path(absolute_path(path.before.substr(0, name) + ".")) / "").string() +
+                  path.before.substr(name);
     path.after = std::filesystem::path("0" + path.after).lexically_normal().string().substr(1);
     by_ends_[path.before].emplace(path.after, claim);
     numbered_.emplace(claim, std::move(path));

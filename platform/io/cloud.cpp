@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "platform/io/file.hpp"
-#include "runtime/config/words.hpp"
+#include "runtime/support/words.hpp"
 
 namespace pipeline_runtime::io {
 namespace {

@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <filesystem>
 
-#include "runtime/config/words.hpp"
+#include "runtime/support/words.hpp"
 
 namespace pipeline_runtime::io {
 
@@ -69,11 +69,11 @@ fs::path link_target(fs::path path) {
 
 void check_writable(const std::string& path) {
   std::error_code ignored;
-  const fs::path whole = fs::absolute(link_target(path), ignored);
-  fs::path existing = whole;
+  const fs::path absolute = fs::absolute(link_target(path), ignored);
+  fs::path existing = absolute;
   while (!fs::exists(existing, ignored) && existing.has_relative_path()) existing = existing.parent_path();
-  if (fs::is_directory(existing, ignored) == (existing == whole)) {
-    errno = existing == whole ? EISDIR : ENOTDIR;
+  if (fs::is_directory(existing, ignored) == (existing == absolute)) {
+    errno = existing == absolute ? EISDIR : ENOTDIR;
     fail_with_errno("write", path);
   }
   if (access(existing.c_str(), W_OK) != 0) fail_with_errno("write", path);

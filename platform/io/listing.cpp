@@ -11,7 +11,7 @@
 #include <tuple>
 
 #include "platform/io/file.hpp"
-#include "runtime/config/words.hpp"
+#include "runtime/support/words.hpp"
 
 namespace pipeline_runtime::io {
 namespace {
@@ -49,7 +49,7 @@ void require_one_kind(const std::vector<std::string>& files, const std::string& 
 /// A name such as "left_100.25.png", read as text around one decimal number.
 struct DecimalName {
   std::string before;
-  std::string whole;     ///< With no leading zeros.
+  std::string integer;   ///< With no leading zeros.
   std::string decimals;  ///< With no trailing zeros.
   std::string after;
   std::string path;
@@ -57,7 +57,7 @@ struct DecimalName {
 
   /// These compare as the numbers do, but two negative ones the other way round.
   [[nodiscard]] auto number() const {
-    return std::tuple(!is_negative, whole.size(), std::string_view(whole), std::string_view(decimals));
+    return std::tuple(!is_negative, integer.size(), std::string_view(integer), std::string_view(decimals));
   }
 };
 
@@ -107,7 +107,7 @@ void order_by_decimals(std::span<std::string> files, std::vector<std::string>& n
   std::reverse(names.begin(), std::ranges::partition_point(names, &DecimalName::is_negative));
   const bool has_twins = std::ranges::adjacent_find(names, {}, &DecimalName::number) != names.end();
   if (has_twins || std::ranges::equal(names, files, {}, &DecimalName::path)) return;
-  if ((names[0].before.empty() && names[0].after.empty()) || names[0].whole.size() >= kDigitsOfUnixTime) {
+  if ((names[0].before.empty() && names[0].after.empty()) || names[0].integer.size() >= kDigitsOfUnixTime) {
     std::ranges::transform(names, files.begin(), &DecimalName::path);
   } else if (notices.empty()) {
     notices.push_back("the digits after the point in names such as '" + files[0] +
@@ -157,9 +157,9 @@ bool holds_frames(const std::string& path, const InputDeclaration& input) {
 std::optional<std::chrono::nanoseconds> time_in_name(const std::string& path) {
   const std::optional<DecimalName> name = as_decimal(path);
   if (!name || !name->before.empty() || !name->after.empty()) return std::nullopt;
-  const std::size_t digits = name->whole.size();
+  const std::size_t digits = name->integer.size();
   if (digits != 9 && digits != 10 && digits != 13 && digits != 16 && digits != 19) return std::nullopt;
-  std::string nanoseconds = name->whole + name->decimals;
+  std::string nanoseconds = name->integer + name->decimals;
   nanoseconds.resize(digits == 9 ? 18 : 19, '0');
   const std::uint64_t count = std::stoull(nanoseconds);
   return count <= INT64_MAX ? std::optional(std::chrono::nanoseconds(count)) : std::nullopt;

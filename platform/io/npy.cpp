@@ -8,7 +8,7 @@
 #include <cstring>
 
 #include "platform/io/file.hpp"
-#include "runtime/config/words.hpp"
+#include "runtime/support/words.hpp"
 
 namespace pipeline_runtime::io {
 namespace {
@@ -83,11 +83,11 @@ void convert(const char* samples, const Header& header, Array& array, const std:
     } else if (header.type == Type::f32) {
       array.data<float>()[i] = static_cast<float>(std::bit_cast<double>(bytes));
     } else {
-      const auto whole = std::bit_cast<std::int64_t>(bytes);
-      if (whole > INT32_MAX || whole < (header.code == "u8" ? 0 : INT32_MIN)) {
+      const auto integer = std::bit_cast<std::int64_t>(bytes);
+      if (integer > INT32_MAX || integer < (header.code == "u8" ? 0 : INT32_MIN)) {
         fail_on(path, "holds a 64-bit integer that does not fit i32; convert it with astype");
       }
-      array.data<std::int32_t>()[i] = static_cast<std::int32_t>(whole);
+      array.data<std::int32_t>()[i] = static_cast<std::int32_t>(integer);
     }
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/support/yuv.hpp"
 #include "runtime/tensor/array.hpp"
 #include "runtime/tensor/format.hpp"
 

@@ -95,7 +95,7 @@ class PcdReader {
     return found->second;
   }
 
-  [[nodiscard]] std::uint64_t whole(std::string_view word) const {
+  [[nodiscard]] std::uint64_t integer(std::string_view word) const {
     std::uint32_t number = 0;
     const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number);
     if (error != std::errc() || end != word.data() + word.size())
@@ -104,9 +104,10 @@ class PcdReader {
   }
 
   [[nodiscard]] std::uint64_t count_points() const {
-    if (!header_.contains("width")) return whole(entry("points")[0]);
-    const std::uint64_t count = whole(entry("width")[0]) * (header_.contains("height") ? whole(entry("height")[0]) : 1);
-    if (header_.contains("points") && whole(entry("points")[0]) != count)
+    if (!header_.contains("width")) return integer(entry("points")[0]);
+    const std::uint64_t count =
+        integer(entry("width")[0]) * (header_.contains("height") ? integer(entry("height")[0]) : 1);
+    if (header_.contains("points") && integer(entry("points")[0]) != count)
       fail_on(path_, fmt::format("has {} POINTS by its header, and {} by WIDTH and HEIGHT", entry("points")[0], count));
     return count;
   }
@@ -119,8 +120,8 @@ class PcdReader {
         fail_on(path_, fmt::format("has {} FIELDS, and a '{}' for {}", names.size(), key, entry(key).size()));
     }
     for (std::size_t i = 0; i < names.size(); ++i) {
-      const CloudField field{std::string(names[i]), entry("type")[i][0], whole(entry("size")[i]),
-                             whole(entry("count")[i])};
+      const CloudField field{std::string(names[i]), entry("type")[i][0], integer(entry("size")[i]),
+                             integer(entry("count")[i])};
       if (field.size == 0 || field.size > sizeof(double) || field.count == 0)
         fail_on(path_, fmt::format("has no usable SIZE or COUNT for its field {}", quote(field.name)));
       cloud_.fields.push_back(field);

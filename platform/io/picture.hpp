@@ -26,6 +26,9 @@ std::string encode_jpeg(const Array& picture);
 /// Without alpha.
 std::string encode_pnm(const Array& picture);
 
+/// An output's samples in RGB order, with as many channels as a file holds.
+Array in_true_colors(const Array& samples, const TensorInfo& tensor, std::int64_t channels);
+
 /// A picture of zeros, unless it is too large to be a tensor.
 inline Array blank_picture(Type type, std::int64_t width, std::int64_t height, std::int64_t channels,
                            const std::string& path) {

@@ -12,28 +12,14 @@
 namespace pipeline_runtime::io {
 namespace {
 
-/// In RGB order, with as many channels as the file holds.
-Array in_true_colors(const Array& samples, const TensorInfo& tensor, std::int64_t channels) {
-  const std::int64_t held = channels_of(samples);
-  const bool is_bgr = tensor.format.starts_with("bgr");
-  if (held == channels && !is_bgr) return samples;
-  Array picture = blank_picture(samples.type(), samples.shape()[1], samples.shape()[0], channels, tensor.name);
-  with_storage(samples.type(), [&]<class T>(T) {
-    for (std::int64_t i = 0; i < picture.size(); ++i) {
-      const std::int64_t c = i % channels;
-      picture.data<T>()[i] = samples.data<T>()[i / channels * held + (held == 1 ? 0 : is_bgr && c < 3 ? 2 - c : c)];
-    }
-  });
-  return picture;
-}
-
-}  // namespace
-
+/// Of a list, it has the rows that are there, which may be none.
 Array samples_in(const View& view, const TensorInfo& tensor) {
   Shape shape = tensor.shape;
   if (tensor.is_list()) shape[0] = static_cast<std::int64_t>(view.rows);
   return {tensor.type, std::move(shape), view};
 }
+
+}  // namespace
 
 Sink::Sink(TensorInfo tensor, std::string path)
     : tensor_(std::move(tensor)),
@@ -81,12 +67,8 @@ void Sink::check_writable() const {
   if (path_ != "-" && !is_gst(path_)) io::check_writable(path_of(0));
 }
 
-Array Sink::picture_of(const View& samples) const {
-  const Array held(tensor_.type, tensor_.shape, samples);
-  return in_true_colors(held, tensor_, std::min<std::int64_t>(channels_of(held), 3));
-}
-
-std::string Sink::encode(const Moment& moment, const View& view) const {
+std::string Sink::encode(std::uint64_t frame, std::optional<Time> time, const View& view) const {
+  const Moment moment{frame, time};
   // Nothing but their size tells raw frames apart, so a list fills its capacity.
   const Array samples = ending_ == ".raw" ? Array(tensor_.type, tensor_.shape, view) : samples_in(view, tensor_);
   if (ending_ == ".jsonl") return encode_json_line(moment, tensor_, samples);
@@ -102,7 +84,7 @@ std::string Sink::encode(const Moment& moment, const View& view) const {
 }
 
 void Sink::write(std::uint64_t frame, std::optional<Time> time, const View& samples) {
-  const std::string bytes = encode({frame, time}, samples);
+  const std::string bytes = encode(frame, time, samples);
   if (!appends_) return write_file(path_of(frame), bytes);
   if (path_ == "-") return write_all(claim_standard_output(), bytes, "standard output");
   if (!file_) file_ = open_for_writing(path_);

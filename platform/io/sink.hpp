@@ -4,14 +4,12 @@
 #include <optional>
 #include <string>
 
+#include "pipeline_runtime/tensor.hpp"
+#include "platform/io/arrival.hpp"
 #include "platform/io/file.hpp"
 #include "platform/io/numbered_path.hpp"
-#include "platform/io/text.hpp"
 
 namespace pipeline_runtime::io {
-
-/// A copy of a frame's output. Of a list, it has the rows that are there, which may be none.
-Array samples_in(const View& view, const TensorInfo& tensor);
 
 /// Writes an output's frames to a path, in the form that its ending names.
 class Sink {
@@ -22,15 +20,15 @@ class Sink {
   /// Otherwise only the last frame is to be written.
   [[nodiscard]] bool takes_every_frame() const { return appends_ || numbering_.has_value(); }
   [[nodiscard]] bool is_numbered() const { return numbering_.has_value(); }
-  /// Its frames are not for `write`: a VideoWriter takes them, as `picture_of` gives them.
+  /// Its frames are not for `write`: a VideoWriter takes them.
   [[nodiscard]] bool is_video() const { return ending_ == ".mp4" || ending_ == ".mkv" || ending_ == "gst:"; }
-  [[nodiscard]] Array picture_of(const View& samples) const;
   void check_writable() const;
+  /// The bytes that `write` would write.
+  [[nodiscard]] std::string encode(std::uint64_t frame, std::optional<Time> time, const View& view) const;
   void write(std::uint64_t frame, std::optional<Time> time, const View& samples);
 
  private:
   [[nodiscard]] std::string path_of(std::uint64_t frame) const;
-  [[nodiscard]] std::string encode(const Moment& moment, const View& view) const;
   void check_picture() const;
 
   TensorInfo tensor_;

@@ -11,6 +11,7 @@
 
 #include "platform/io/bag/recording.hpp"
 #include "platform/io/camera.hpp"
+#include "platform/io/first_frame.hpp"
 #include "platform/io/list_file.hpp"
 #include "platform/io/listing.hpp"
 #include "platform/io/npy.hpp"
@@ -18,7 +19,7 @@
 #include "platform/io/pattern.hpp"
 #include "platform/io/picture.hpp"
 #include "platform/io/raw_frame.hpp"
-#include "runtime/config/words.hpp"
+#include "runtime/support/words.hpp"
 
 namespace pipeline_runtime::io {
 namespace {

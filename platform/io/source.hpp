@@ -8,10 +8,11 @@
 #include <string>
 #include <vector>
 
+#include "pipeline_runtime/description.hpp"
+#include "pipeline_runtime/error.hpp"
 #include "platform/io/arrival.hpp"
-#include "runtime/config/words.hpp"
-#include "runtime/environment.hpp"
-#include "runtime/tensor/format.hpp"
+#include "runtime/support/words.hpp"
+#include "runtime/support/yuv.hpp"
 
 namespace pipeline_runtime::io {
 
@@ -82,8 +83,6 @@ bool is_video(const std::string& source);
 
 /// Throws a ConfigError that points at the declaration.
 std::unique_ptr<Source> open_source(const InputDeclaration& input);
-
-SourceFrame read_first_frame(const InputDeclaration& input);
 
 template <class Work>
 auto pointing_at_declaration(const InputDeclaration& input, Work work) {

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "platform/io/samples.hpp"
+
 namespace pipeline_runtime::io {
 namespace {
 
@@ -64,7 +66,7 @@ void append_json_rows(std::string& text, const TensorInfo& list, const Array& ro
       append_json_number(text, rows.get(next++), rows.type());
     }
     if (!list.labels.empty()) {
-      const std::string* label = label_of(list, rows, row);
+      const std::string* label = Samples(list, rows.view()).label(row);
       text.append(",\"label\":").append(label != nullptr ? as_json_text(*label) : "null");
     }
     text += '}';
@@ -103,7 +105,7 @@ std::string encode_list_csv(const Moment& moment, const TensorInfo& list, const 
       append_number(text += ',', std::isnan(value) ? std::abs(value) : value, rows.type());
     }
     if (!list.labels.empty()) text += ',';
-    if (const std::string* label = label_of(list, rows, row)) text += as_csv_text(*label);
+    if (const std::string* label = Samples(list, rows.view()).label(row)) text += as_csv_text(*label);
     text += '\n';
   }
   return text;
@@ -115,14 +117,6 @@ std::string encode_json_line(const Moment& moment, const TensorInfo& tensor, con
   std::int64_t next = 0;
   tensor.is_list() ? append_json_rows(line, tensor, samples) : append_json_values(line, samples, 0, next);
   return line += "}\n";
-}
-
-const std::string* label_of(const TensorInfo& list, const Array& rows, std::int64_t row) {
-  const auto column = std::ranges::find(list.columns, "class");
-  if (column == list.columns.end()) return nullptr;
-  const double number = rows.get(row * std::ssize(list.columns) + (column - list.columns.begin()));
-  const bool is_known = number >= 0 && number < static_cast<double>(list.labels.size()) && number == std::floor(number);
-  return is_known ? &list.labels[static_cast<std::size_t>(number)] : nullptr;
 }
 
 }  // namespace pipeline_runtime::io

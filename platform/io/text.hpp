@@ -22,7 +22,4 @@ std::string list_csv_header(const TensorInfo& list);
 std::string encode_list_csv(const Moment& moment, const TensorInfo& list, const Array& rows);
 std::string encode_json_line(const Moment& moment, const TensorInfo& tensor, const Array& samples);
 
-/// The name of a row's class. Null if the list has none for it.
-const std::string* label_of(const TensorInfo& list, const Array& rows, std::int64_t row);
-
 }  // namespace pipeline_runtime::io

@@ -12,6 +12,7 @@
 #include "platform/io/v4l2.hpp"
 #include "platform/io/video_frame.hpp"
 #include "platform/io/y4m.hpp"
+#include "runtime/support/yuv.hpp"
 
 namespace pipeline_runtime::io {
 namespace {

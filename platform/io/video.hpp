@@ -23,8 +23,8 @@ class VideoWriter {
   VideoWriter& operator=(const VideoWriter&) = delete;
   virtual ~VideoWriter() = default;
 
-  /// The picture is u8 grey or RGB. A number that is passed over leaves a gap in time.
-  virtual void write(std::uint64_t frame, const Array& picture) = 0;
+  /// A number that is passed over leaves a gap in time.
+  virtual void write(std::uint64_t frame, const View& samples) = 0;
   /// Waits for the encoder, and completes the file.
   virtual void finish() = 0;
 
@@ -32,8 +32,8 @@ class VideoWriter {
   std::vector<std::string> notices;  ///< What the user should know.
 };
 
-/// It touches no file before the first frame.
-std::unique_ptr<VideoWriter> open_video_writer(const std::string& path, const Shape& picture, double rate,
+/// The output is one that a Sink has accepted as a video. It touches no file before the first frame.
+std::unique_ptr<VideoWriter> open_video_writer(const std::string& path, const TensorInfo& output, double rate,
                                                std::chrono::duration<double> timeout);
 
 /// As in "GStreamer 1.20.3", or that this build has none.

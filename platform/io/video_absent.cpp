@@ -12,7 +12,7 @@ std::unique_ptr<Source> open_video(const InputDeclaration& input, const VideoOpt
   });
 }
 
-std::unique_ptr<VideoWriter> open_video_writer(const std::string& path, const Shape& /*picture*/, double /*rate*/,
+std::unique_ptr<VideoWriter> open_video_writer(const std::string& path, const TensorInfo& /*output*/, double /*rate*/,
                                                std::chrono::duration<double> /*timeout*/) {
   fail_on(path,
           "needs GStreamer, and this build has none; install libgstreamer-plugins-base1.0-dev and build again, or pipe "

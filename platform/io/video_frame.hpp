@@ -4,6 +4,7 @@
 #include <gst/video/video.h>
 
 #include "platform/io/gstreamer.hpp"
+#include "runtime/support/yuv.hpp"
 #include "runtime/tensor/format.hpp"
 
 namespace pipeline_runtime::io {

@@ -10,6 +10,7 @@
 #include "platform/io/gstreamer.hpp"
 #include "platform/io/picture.hpp"
 #include "platform/io/video.hpp"
+#include "runtime/support/yuv.hpp"
 
 namespace pipeline_runtime::io {
 namespace {
@@ -148,10 +149,10 @@ void fill_i420(const Array& picture, const GstVideoInfo& info, std::uint8_t* byt
 
 class GstWriter final : public VideoWriter {
  public:
-  GstWriter(const std::string& path, const Shape& picture, double rate, std::chrono::duration<double> timeout)
-      : path_(path), timeout_(timeout) {
+  GstWriter(const std::string& path, const TensorInfo& output, double rate, std::chrono::duration<double> timeout)
+      : path_(path), output_(output), timeout_(timeout) {
     start_gstreamer();
-    is_gst(path) ? prepare_description(picture) : prepare_file(picture);
+    is_gst(path) ? prepare_description(output.shape) : prepare_file(output.shape);
     // MPEG-4 counts time in at most 65,535 parts of a second.
     gst_util_double_to_fraction(std::clamp(rate, 1e-3, 1e3), &info_.fps_n, &info_.fps_d);
     if (info_.fps_n > UINT16_MAX) gst_util_double_to_fraction(std::round(rate * 50) / 50, &info_.fps_n, &info_.fps_d);
@@ -167,7 +168,9 @@ class GstWriter final : public VideoWriter {
     }
   }
 
-  void write(std::uint64_t frame, const Array& picture) override {
+  void write(std::uint64_t frame, const View& samples) override {
+    const Array held(output_.type, output_.shape, samples);
+    const Array picture = in_true_colors(held, output_, std::min<std::int64_t>(channels_of(held), 3));
     if (!std::exchange(is_running_, false)) start();
     outlet_->push(buffer_of(frame, picture));
     is_running_ = true;
@@ -259,6 +262,7 @@ class GstWriter final : public VideoWriter {
   }
 
   std::string path_;
+  TensorInfo output_;
   std::chrono::duration<double> timeout_;
   GstVideoInfo info_{};
   std::string encoder_;
@@ -268,9 +272,9 @@ class GstWriter final : public VideoWriter {
 
 }  // namespace
 
-std::unique_ptr<VideoWriter> open_video_writer(const std::string& path, const Shape& picture, double rate,
+std::unique_ptr<VideoWriter> open_video_writer(const std::string& path, const TensorInfo& output, double rate,
                                                std::chrono::duration<double> timeout) {
-  return std::make_unique<GstWriter>(path, picture, rate, timeout);
+  return std::make_unique<GstWriter>(path, output, rate, timeout);
 }
 
 }  // namespace pipeline_runtime::io

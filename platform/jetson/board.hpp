@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "runtime/environment.hpp"
+#include "runtime/run/platform.hpp"
 
 namespace pipeline_runtime::jetson {
 

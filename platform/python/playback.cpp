@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "platform/io/bag/recording.hpp"
+#include "runtime/support/yuv.hpp"
 
 namespace pipeline_runtime::python {
 namespace {

@@ -167,7 +167,7 @@ Camera read_rig_camera(const Setting& keys, const Setting& file, Size image) {
 /// From the sensor's pixels to those of a CameraInfo's `roi` and binning, if these give the image's size. As in ROS,
 /// binning only divides.
 std::optional<Matrix3> sensor_to_image(const Setting& keys, const Setting& width, const Setting& height, Size image) {
-  const auto whole = [](const Setting* map, std::string_view key, std::int64_t otherwise) {
+  const auto integer = [](const Setting* map, std::string_view key, std::int64_t otherwise) {
     const Setting* given = map != nullptr ? map->find(key) : nullptr;
     const std::int64_t value = given != nullptr ? given->integer({0, INT32_MAX}) : 0;
     return value != 0 ? value : otherwise;
@@ -175,12 +175,13 @@ std::optional<Matrix3> sensor_to_image(const Setting& keys, const Setting& width
   const Size sensor = {width.integer({0, INT32_MAX}), height.integer({0, INT32_MAX})};
   if (sensor == image) return std::nullopt;
   const Setting* roi = keys.find("roi");
-  const Size bin = {whole(&keys, "binning_x", 1), whole(&keys, "binning_y", 1)};
-  const Size size = {whole(roi, "width", sensor.width) / bin.width, whole(roi, "height", sensor.height) / bin.height};
+  const Size bin = {integer(&keys, "binning_x", 1), integer(&keys, "binning_y", 1)};
+  const Size size = {integer(roi, "width", sensor.width) / bin.width,
+                     integer(roi, "height", sensor.height) / bin.height};
   if (size != image) return std::nullopt;
   const auto real = [](std::int64_t number) { return static_cast<double>(number); };
   return product({1 / real(bin.width), 0, 0, 0, 1 / real(bin.height), 0, 0, 0, 1},
-                 translation(-real(whole(roi, "x_offset", 0)), -real(whole(roi, "y_offset", 0))));
+                 translation(-real(integer(roi, "x_offset", 0)), -real(integer(roi, "y_offset", 0))));
 }
 
 /// ROS's files and OpenCV's share their keys. A saved CameraInfo message uses single letters.

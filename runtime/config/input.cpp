@@ -8,6 +8,7 @@
 #include "runtime/config/calibration.hpp"
 #include "runtime/config/limits.hpp"
 #include "runtime/config/path.hpp"
+#include "runtime/support/yuv.hpp"
 
 namespace pipeline_runtime {
 namespace {
@@ -140,7 +141,7 @@ Spec spec_of(const TensorInfo& info, const InputDeclaration& declared, const Pla
 
 /// The size that the file gave an input, if the calibration is among the file's own numbers and so was meant for it.
 std::optional<Size> size_as_written(const InputEntry& entry, const std::string& folder,
-                                    const Environment& environment) {
+                                    FirstFrameReader read_first_frame) {
   const Setting& calibration = entry.keys.require("calibration");
   const auto is_written = [](const Setting& item) { return item.place.line != 0; };
   const auto is_overridden = [&](std::string_view key) {
@@ -155,7 +156,7 @@ std::optional<Size> size_as_written(const InputEntry& entry, const std::string& 
     if (written.width != 0) return Size{written.width, written.height};
     if (written.shape.size() >= 2) return picture_size(written.shape, find_format(written.format));
     if (entry.keys.find("source") == nullptr || (!entry.told && is_written(entry.keys.require("source")))) return {};
-    const TensorInfo first = environment.read_first_frame(written).info;
+    const TensorInfo first = read_first_frame(written).info;
     if (first.shape.size() >= 2) return picture_size(first.shape, find_format(first.format));
   } catch (const Error&) {
     return std::nullopt;  // The file's own source need not be there.
@@ -176,14 +177,14 @@ void doubt_principal_point(Input& input, const Matrix3& matrix, Size size) {
                   quote(input.name), matrix[2], matrix[5], size.width, size.height));
 }
 
-void add_camera(Input& input, const InputEntry& entry, const std::string& folder, const Environment& environment) {
+void add_camera(Input& input, const InputEntry& entry, const std::string& folder, FirstFrameReader read_first_frame) {
   const Setting* rectified = entry.keys.find("rectified");
   const bool is_rectified = rectified != nullptr && rectified->flag();
   const Setting* calibration = entry.keys.find("calibration");
   if (calibration == nullptr) return;
   if (input.spec.geometry.empty()) calibration->fail("needs an image, and this is " + input.spec.describe());
   const Size size = picture_size(input.spec.shape, input.spec.format);
-  Size meant = size_as_written(entry, folder, environment).value_or(size);
+  Size meant = size_as_written(entry, folder, read_first_frame).value_or(size);
   if (states_size(*calibration, size)) meant = size;
   const Camera camera = read_calibration(*calibration, folder, meant, is_rectified);
   doubt_principal_point(input, camera.matrix, meant);
@@ -203,7 +204,7 @@ InputDeclaration declare_input(const InputEntry& entry, const std::string& folde
   return about("input " + quote(entry.keys.key), [&] { return read_keys(entry, folder); });
 }
 
-Input resolve_input(const InputEntry& entry, const std::string& folder, const Environment& environment) {
+Input resolve_input(const InputEntry& entry, const std::string& folder, FirstFrameReader read_first_frame) {
   const InputDeclaration declared = declare_input(entry, folder);
   Input input{declared.name};
   if (!declared.columns.empty()) {
@@ -217,14 +218,14 @@ Input resolve_input(const InputEntry& entry, const std::string& folder, const En
   } else if (entry.told && !declared.constant) {
     info = *entry.told;
   } else if (declared.constant || declared.source_sets_size || !declared.type || declared.shape.empty()) {
-    SourceFrame frame = environment.read_first_frame(declared);
+    SourceFrame frame = read_first_frame(declared);
     info = frame.info;
     if (declared.constant) input.constant = std::move(frame.samples);
   }
 
   about("input " + quote(input.name), [&] {
     input.spec = spec_of(info, declared, entry.keys.key_place);
-    add_camera(input, entry, folder, environment);
+    add_camera(input, entry, folder, read_first_frame);
   });
   return input;
 }

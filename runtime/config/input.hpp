@@ -1,8 +1,8 @@
 // The keys of an input.
 #pragma once
 
+#include "runtime/config/first_frame.hpp"
 #include "runtime/config/pipeline_file.hpp"
-#include "runtime/environment.hpp"
 #include "runtime/tensor/spec.hpp"
 
 namespace pipeline_runtime {
@@ -20,6 +20,6 @@ struct Input {
 };
 
 /// Opens the source only for a constant, or if nothing else tells the type and shape.
-Input resolve_input(const InputEntry& entry, const std::string& folder, const Environment& environment);
+Input resolve_input(const InputEntry& entry, const std::string& folder, FirstFrameReader read_first_frame);
 
 }  // namespace pipeline_runtime

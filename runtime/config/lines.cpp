@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "runtime/config/pipeline_file.hpp"
-#include "runtime/config/utf8.hpp"
 #include "runtime/config/yaml.hpp"
+#include "runtime/support/utf8.hpp"
 
 namespace pipeline_runtime {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "runtime/config/utf8.hpp"
+#include "runtime/support/utf8.hpp"
 
 namespace pipeline_runtime {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "runtime/config/mistake.hpp"
-#include "runtime/config/words.hpp"
+#include "runtime/support/words.hpp"
 #include "runtime/tensor/format.hpp"
 
 namespace pipeline_runtime {

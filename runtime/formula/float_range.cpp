@@ -68,7 +68,7 @@ FloatRange bounds_of(const Node& node) {
   }
 }
 
-bool keeps_whole(const Node& node) {
+bool keeps_integer(const Node& node) {
   switch (node.op) {
     case Op::constant: return node.real_constant() == std::floor(node.real_constant());
     case Op::to_float:
@@ -79,7 +79,7 @@ bool keeps_whole(const Node& node) {
     case Op::min:
     case Op::max:
     case Op::select:
-      return std::ranges::all_of(node.operands, [](const Value& v) { return !v->real || v->float_range.is_whole; });
+      return std::ranges::all_of(node.operands, [](const Value& v) { return !v->real || v->float_range.is_integer; });
     default: return false;
   }
 }
@@ -88,7 +88,7 @@ bool keeps_whole(const Node& node) {
 
 FloatRange float_range_of(const Node& node) {
   FloatRange float_range = bounds_of(node);
-  float_range.is_whole = float_range.is_below(kExactInFloat) && keeps_whole(node);
+  float_range.is_integer = float_range.is_below(kExactInFloat) && keeps_integer(node);
   return float_range;
 }
 

@@ -13,7 +13,7 @@ void add_once(std::vector<TensorId>& tensors, TensorId tensor) {
 }  // namespace
 
 Axes::Axes(const Shape& shape) : rank_(static_cast<int>(shape.size())) {
-  if (is_interleaved(shape)) {
+  if (has_channels_last(shape)) {
     channel_axis_ = rank_ - 1;
   } else if (rank_ >= 3 && shape[rank_ - 3] <= kMaxPixelChannels) {
     channel_axis_ = rank_ - 3;
@@ -47,8 +47,8 @@ Position position_in(const Domain& domain) {
 }
 
 Address address_of(const Shape& shape, const Index& index) {
-  const std::size_t column_axis = shape.size() - (is_interleaved(shape) ? 2 : 1);
-  Address address{0, index[column_axis], is_interleaved(shape) ? index.back() : 0};
+  const std::size_t column_axis = shape.size() - (has_channels_last(shape) ? 2 : 1);
+  Address address{0, index[column_axis], has_channels_last(shape) ? index.back() : 0};
   for (std::size_t axis = 0; axis < column_axis; ++axis) address.row = address.row * shape[axis] + index[axis];
   return address;
 }

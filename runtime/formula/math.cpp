@@ -77,8 +77,8 @@ Value call(Op function, std::vector<Value> arguments) {
 Value cast(const Value& x, Type type) {
   if (type == Type::f32) return to_float(x);
   if (type == Type::f16) return call(Op::round_to_half, {x});
-  const Value whole = x->real ? make(type == Type::u32 ? Op::to_u32 : Op::to_i32, {x}) : x;
-  return clamp(whole, range_of(type).low, range_of(type).high);
+  const Value integer = x->real ? make(type == Type::u32 ? Op::to_u32 : Op::to_i32, {x}) : x;
+  return clamp(integer, range_of(type).low, range_of(type).high);
 }
 
 Value round_fixed(const Value& x, int fraction_bits) {

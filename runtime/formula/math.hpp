@@ -1,4 +1,4 @@
-// Formulas, written as arithmetic. A whole number that meets a float becomes one.
+// Formulas, written as arithmetic. An integer that meets a float becomes one.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@ namespace pipeline_runtime {
 
 inline constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
 inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
-/// Whole numbers up to this size survive a trip through f32.
+/// Integers up to this size survive a trip through f32.
 inline constexpr std::int64_t kExactInFloat = 1 << 24;
 
 Value coordinate(int axis, Range range);
@@ -18,7 +18,7 @@ Value coordinate(int axis, Range range);
 Value operator+(const Value& a, const Value& b);
 Value operator-(const Value& a, const Value& b);
 Value operator*(const Value& a, const Value& b);
-/// Whole numbers round down.
+/// Integers round down.
 Value operator/(const Value& a, const Value& b);
 /// Takes the divisor's sign, as in Python.
 Value operator%(const Value& a, const Value& b);
@@ -54,7 +54,7 @@ inline Value is_inside(const Value& index, std::int64_t extent) { return index >
 inline Value to_float(const Value& x) { return x->real ? x : make(Op::to_float, {x}); }
 /// The value as an element of `type` holds it: rounded half to even and saturated, and 0 for NaN in an integer.
 Value cast(const Value& x, Type type);
-/// A fixed-point number's whole part, rounded half up.
+/// A fixed-point number's integer part, rounded half up.
 Value round_fixed(const Value& x, int fraction_bits);
 
 /// `x`, with the hint that it nearly always lies in this range.
@@ -64,7 +64,7 @@ inline Value expect(const Value& x, Range usual) {
 /// `x`, which is known to lie in this range.
 inline Value within(const Value& x, Range known) { return make(Op::within, {x}, {.bounds = known}); }
 
-/// A whole number that sorts as the float does, with -0 below +0; and back.
+/// An integer that sorts as the float does, with -0 below +0; and back.
 Value order_key(const Value& x);
 Value from_order_key(const Value& key);
 

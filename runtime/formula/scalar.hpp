@@ -56,8 +56,8 @@ T greatest(T a, T b) {
 inline std::int32_t to_i32(float x) {
   const float number = std::isnan(x) ? 0 : std::nearbyint(x);
   const float above = number < -0x1p31F ? -0x1p31F : number;
-  const auto whole = static_cast<std::int32_t>(above < 0x1p31F ? above : 0);
-  return above < 0x1p31F ? whole : INT32_MAX;
+  const auto integer = static_cast<std::int32_t>(above < 0x1p31F ? above : 0);
+  return above < 0x1p31F ? integer : INT32_MAX;
 }
 
 inline std::int64_t to_u32(float x) {
@@ -72,7 +72,7 @@ inline std::int64_t map_through_border(std::int64_t index, std::int64_t extent, 
   return std::min(phase, period - phase - (border == Border::mirror ? 0 : 1));
 }
 
-/// Calls `visit` with the function of an operation that whole numbers and floats do not share.
+/// Calls `visit` with the function of an operation that integers and floats do not share.
 template <class T, class Visitor>
 auto with_own_function(Op op, Visitor&& visit) {
   if constexpr (std::is_integral_v<T>) {

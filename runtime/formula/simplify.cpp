@@ -78,28 +78,28 @@ Value divide_by_any(Op op, const Value& a, const Value& b) {
   return b->range.low < 0 ? select(b < 0, by_negative(), by_positive) : by_positive;
 }
 
-/// A float that FloatRange::is_whole, computed in whole numbers.
-Value as_whole(const Value& value, std::unordered_map<Value, Value>& done) {
+/// A float that FloatRange::is_integer, computed in integers.
+Value as_integer(const Value& value, std::unordered_map<Value, Value>& done) {
   if (!value->real) return value;
   if (value->op == Op::to_float) return value[0];
   if (value->is_constant()) return static_cast<std::int64_t>(value->real_constant());
   if (const auto known = done.find(value); known != done.end()) return known->second;
   std::vector<Value> operands;
   operands.reserve(value->operands.size());
-  for (const Value& operand : value->operands) operands.push_back(as_whole(operand, done));
+  for (const Value& operand : value->operands) operands.push_back(as_integer(operand, done));
   return done[value] = make(value->op, std::move(operands));
 }
 
-/// Neither rounding nor comparing tells -0 from +0, which is all that whole numbers would lose.
+/// Neither rounding nor comparing tells -0 from +0, which is all that integers would lose.
 Simpler without_floats(const Value& value) {
-  if (!std::ranges::all_of(value->operands, [](const Value& v) { return v->real && v->float_range.is_whole; }))
+  if (!std::ranges::all_of(value->operands, [](const Value& v) { return v->real && v->float_range.is_integer; }))
     return std::nullopt;
   std::unordered_map<Value, Value> done;
-  const Value first = as_whole(value[0], done);
-  return value->op == Op::to_i32 ? first : make(value->op, {first, as_whole(value[1], done)});
+  const Value first = as_integer(value[0], done);
+  return value->op == Op::to_i32 ? first : make(value->op, {first, as_integer(value[1], done)});
 }
 
-Simpler simplify_whole(const Value& value) {
+Simpler simplify_integer(const Value& value) {
   switch (value->op) {
     case Op::within: return value[0]->range.within(value->bounds) ? Simpler(value[0]) : std::nullopt;
     case Op::add:
@@ -168,7 +168,7 @@ Value make(Op op, std::vector<Value> operands, const Attributes& attributes) {
   if (op >= Op::add && !is_fold(op) && has_only_constants(value)) {
     return value[0]->real ? fold_constants<float>(value) : fold_constants<std::int64_t>(value);
   }
-  return (value->real ? simplify_real(value) : simplify_whole(value)).value_or(value);
+  return (value->real ? simplify_real(value) : simplify_integer(value)).value_or(value);
 }
 
 }  // namespace pipeline_runtime

@@ -17,20 +17,20 @@ constexpr std::size_t kMaxUnrolledRows = 9;
 using Sequence = std::function<Value(const Value& step)>;
 
 /// A number for each step of a loop: by arithmetic if they are evenly spaced, else from a table.
-Sequence sequence_of(const std::vector<double>& numbers, bool is_whole, const TableMaker& tables) {
-  const double slope = is_whole && numbers.size() > 1 ? numbers[1] - numbers[0] : 0;
-  const auto whole = [](double number) { return static_cast<std::int64_t>(number); };
+Sequence sequence_of(const std::vector<double>& numbers, bool is_integer, const TableMaker& tables) {
+  const double slope = is_integer && numbers.size() > 1 ? numbers[1] - numbers[0] : 0;
+  const auto integer = [](double number) { return static_cast<std::int64_t>(number); };
   bool is_even = true;
   for (std::size_t i = 0; i < numbers.size(); ++i)
     is_even = is_even && numbers[i] == numbers[0] + slope * static_cast<double>(i);
   if (is_even) {
     return [=, first = numbers[0]](const Value& step) {
-      return is_whole ? step * whole(slope) + whole(first) : Value(first);
+      return is_integer ? step * integer(slope) + integer(first) : Value(first);
     };
   }
   const auto [low, high] = std::ranges::minmax(numbers);
-  return [=, table = tables(is_whole ? Type::i32 : Type::f32, numbers), low = low, high = high](const Value& step) {
-    return is_whole ? clamp(table(step), whole(low), whole(high)) : table(step);
+  return [=, table = tables(is_integer ? Type::i32 : Type::f32, numbers), low = low, high = high](const Value& step) {
+    return is_integer ? clamp(table(step), integer(low), integer(high)) : table(step);
   };
 }
 
@@ -59,10 +59,10 @@ void append_term(std::vector<Value>& terms, Op op, const Value& weight, const Va
 std::function<Value(const Sampler&)> as_loop(const Stencil& stencil, const TableMaker& tables) {
   const std::vector<Tap>& taps = stencil.taps;
   const Op op = fold_for(stencil.reduction);
-  const auto every = [&](std::size_t first, std::size_t stride, auto field, bool is_whole) {
+  const auto every = [&](std::size_t first, std::size_t stride, auto field, bool is_integer) {
     std::vector<double> numbers;
     for (std::size_t i = first; i < taps.size(); i += stride) numbers.push_back(static_cast<double>(taps[i].*field));
-    return sequence_of(numbers, is_whole, tables);
+    return sequence_of(numbers, is_integer, tables);
   };
   const std::size_t length = row_length(taps);
   std::vector<Sequence> dx;

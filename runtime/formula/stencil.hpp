@@ -11,11 +11,11 @@
 namespace pipeline_runtime {
 
 enum class Reduction : std::uint8_t {
-  sum,  ///< Of whole numbers with whole weights, in any order.
+  sum,  ///< Of integers with integer weights, in any order.
   dot,  ///< Of floats, as an fma chain in the order of the taps.
   min,
   max,
-  median,  ///< Of whole numbers, over a square with an odd side.
+  median,  ///< Of integers, over a square with an odd side.
 };
 
 struct Tap {
@@ -55,7 +55,7 @@ Reach reach_of(const Value& value);
 inline bool reads_neighbours(const Value& value) { return value->op == Op::tap || value->op == Op::window; }
 
 constexpr Range hull(Range a, Range b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
-/// What a tap or a window on whole numbers may read.
+/// What a tap or a window on integers may read.
 inline Range range_of_samples(const Node& reader) {
   return reader.border == Border::zero ? hull(reader.operands[0]->range, {0, 0}) : reader.operands[0]->range;
 }

@@ -16,7 +16,7 @@ __extension__ using Int128 = __int128;
 
 Range spanning(std::initializer_list<Int128> values) {
   const auto [low, high] = std::minmax(values);
-  if (low < -INT64_MAX || high > INT64_MAX) throw std::logic_error("a formula's whole numbers overflow 64 bits");
+  if (low < -INT64_MAX || high > INT64_MAX) throw std::logic_error("a formula's integers overflow 64 bits");
   return {static_cast<std::int64_t>(low), static_cast<std::int64_t>(high)};
 }
 
@@ -47,7 +47,7 @@ Range range_of(const Node& node) {
   const auto operand = [&](std::size_t i) { return i < node.operands.size() ? node.operands[i]->range : Range{}; };
   const Range a = operand(0);
   const Range b = operand(1);
-  const bool whole = node.operands.empty() || !node.operands[0]->real;
+  const bool integer = node.operands.empty() || !node.operands[0]->real;
   using scalar::floor_divide;
   switch (node.op) {
     case Op::border: return {0, node.number - 1};
@@ -68,9 +68,9 @@ Range range_of(const Node& node) {
     case Op::min: return {std::min(a.low, b.low), std::min(a.high, b.high)};
     case Op::either:
     case Op::max: return {std::max(a.low, b.low), std::max(a.high, b.high)};
-    case Op::less: return truth(whole && a.high < b.low, whole && a.low >= b.high);
-    case Op::less_equal: return truth(whole && a.high <= b.low, whole && a.low > b.high);
-    case Op::equal: return truth(false, whole && (a.high < b.low || b.high < a.low));
+    case Op::less: return truth(integer && a.high < b.low, integer && a.low >= b.high);
+    case Op::less_equal: return truth(integer && a.high <= b.low, integer && a.low > b.high);
+    case Op::equal: return truth(false, integer && (a.high < b.low || b.high < a.low));
     case Op::select: return {std::min(b.low, operand(2).low), std::max(b.high, operand(2).high)};
     case Op::to_i32: return range_of_rounded(node.operands[0]->float_range);
     case Op::bits_of: return range_of(Type::i32);
@@ -176,7 +176,8 @@ Value make_node(Op op, std::vector<Value> operands, const Attributes& attributes
   return Value(std::make_shared<const Node>(std::move(node)));
 }
 
-Value::Value(std::int64_t whole) : Value(make_node(Op::constant, {}, {.number = whole, .bounds = {whole, whole}})) {}
+Value::Value(std::int64_t integer)
+    : Value(make_node(Op::constant, {}, {.number = integer, .bounds = {integer, integer}})) {}
 
 Value::Value(float real)
     : Value(make_node(Op::constant, {}, {.number = std::bit_cast<std::uint32_t>(real), .is_real = true})) {}

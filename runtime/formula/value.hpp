@@ -1,8 +1,8 @@
 // A formula is a DAG of immutable nodes. Two nodes built the same way are the same value, wherever they were built,
 // so whoever walks a formula with a map keyed by Value gets shared subexpressions for free.
 //
-// A value is an f32 or a whole number. Whole numbers never overflow: each knows its range, and a back end picks 32 or
-// 64 bits from that. Conditions are the whole numbers 0 and 1.
+// A value is an f32 or an integer. Integers never overflow: each knows its range, and a back end picks 32 or
+// 64 bits from that. Conditions are the integers 0 and 1.
 #pragma once
 
 #include <algorithm>
@@ -33,7 +33,7 @@ enum class Op : std::uint8_t {
   // The operand itself.
   expect,  ///< It nearly always lies within `bounds`, so code for that case alone may pay.
   within,  ///< It is known to lie within `bounds`.
-  // Arithmetic. Whole numbers divide as in Python, and by 0 as by 1; a float's remainder is C's.
+  // Arithmetic. Integers divide as in Python, and by 0 as by 1; a float's remainder is C's.
   add,
   subtract,
   multiply,
@@ -69,7 +69,7 @@ enum class Op : std::uint8_t {
   cos,
   atan2,
   // Loops of `number` steps, inside `level` others.
-  fold_sum,  ///< Of whole numbers.
+  fold_sum,  ///< Of integers.
   fold_dot,  ///< An fma chain over the operands, taken in pairs.
   fold_min,
   fold_max,
@@ -99,8 +99,8 @@ struct Stencil;
 
 class Value {
  public:
-  Value(int whole = 0) : Value(std::int64_t{whole}) {}
-  Value(std::int64_t whole);
+  Value(int integer = 0) : Value(std::int64_t{integer}) {}
+  Value(std::int64_t integer);
   Value(float real);
   Value(double real) : Value(static_cast<float>(real)) {}
   /// `select(x == 0, a, b)` would ask once whether x is the formula 0. Write `equal(x, 0)`.
@@ -137,9 +137,9 @@ struct Node : Attributes {
   // All that follows is derived.
   Identity identity{};  ///< Of the whole formula.
   bool real = false;
-  Range range;                ///< Of a whole number.
+  Range range;                ///< Of an integer.
   FloatRange float_range;     ///< Of a float.
-  std::int64_t multiple = 1;  ///< A whole number is a multiple of this.
+  std::int64_t multiple = 1;  ///< An integer is a multiple of this.
   unsigned varies = 0;
   int halo_x = 0;  ///< How far its taps and windows reach, all told.
   int halo_y = 0;
@@ -169,7 +169,7 @@ Value make_node(Op op, std::vector<Value> operands, const Attributes& attributes
 /// The simplest formula that gives the same bytes as that node.
 Value make(Op op, std::vector<Value> operands, const Attributes& attributes = {});
 
-/// A whole number as `base + offset`.
+/// An integer as `base + offset`.
 struct Offset {
   Value base;
   std::int64_t offset = 0;

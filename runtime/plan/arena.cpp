@@ -97,13 +97,13 @@ Arena place_tensors(const Program& program, const LaunchOrder& order) {
   std::vector<TensorId> scratch;
   for (TensorId id = 0; id < std::ssize(program.tensors); ++id) {
     const TensorEntry& tensor = program.tensors[id];
-    const bool is_used = flow.writer[tensor.role == Role::state ? id + 1 : id] || !flow.readers[id].empty();
+    const bool is_used = flow.writer[tensor.next.value_or(id)] || !flow.readers[id].empty();
     const Region region = arena.placements[id].region = region_of(tensor, is_used);
     std::int64_t& end = arena.region_bytes.at(static_cast<std::size_t>(region));
     if (region == Region::scratch) {
       scratch.push_back(id);
-    } else if (tensor.role == Role::next_state) {
-      arena.placements[id] = arena.placements[id - 1];
+    } else if (tensor.previous) {
+      arena.placements[id] = arena.placements[*tensor.previous];
     } else if (region != Region::none) {
       arena.placements[id].offset = end;
       end += footprint(tensor);

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "runtime/plan/program.hpp"
+#include "runtime/program/program.hpp"
 
 namespace pipeline_runtime {
 

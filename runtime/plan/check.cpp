@@ -20,7 +20,7 @@ Fault check_load(const Value& load, const Program& program) {
   if (load->number < 0 || load->number >= std::ssize(program.tensors)) return "a load names a tensor";
   const Spec& spec = program.tensors[load->number].spec;
   if (load->operands.size() != spec.shape.size() || !are_all(load->operands, false))
-    return "a load has a whole index for each axis";
+    return "a load has an integer index for each axis";
   for (std::size_t axis = 0; axis < spec.shape.size(); ++axis) {
     if (!load[axis]->range.within({0, spec.shape[axis] - 1})) return "a load stays inside its tensor";
   }
@@ -36,12 +36,12 @@ Fault check_arithmetic(const Value& value) {
   }
   if (!are_all(operands, real)) return "the operands are of one kind";
   if (!real && (value->op == Op::divide || value->op == Op::remainder) && value[1]->range.low < 1)
-    return "a whole divisor is positive";
-  const bool takes_whole = value->op == Op::border || value->op == Op::both || value->op == Op::either ||
-                           value->op == Op::to_float || value->op == Op::from_bits || value->op == Op::fold_sum;
+    return "an integer divisor is positive";
+  const bool takes_integer = value->op == Op::border || value->op == Op::both || value->op == Op::either ||
+                             value->op == Op::to_float || value->op == Op::from_bits || value->op == Op::fold_sum;
   const bool takes_real = value->op == Op::fma || value->op == Op::fold_dot ||
-                          (value->op > Op::to_float && !takes_whole && !is_fold(value->op));
-  return (real ? takes_whole : takes_real) ? "the operation exists for this kind of number" : Fault();
+                          (value->op > Op::to_float && !takes_integer && !is_fold(value->op));
+  return (real ? takes_integer : takes_real) ? "the operation exists for this kind of number" : Fault();
 }
 
 Fault check_value(const Value& value, const Formula& formula, const Program& program) {

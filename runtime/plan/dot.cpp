@@ -52,8 +52,8 @@ std::string dot(const Plan& plan) {
                         tensor.spec.describe());
     if (writer) text += fmt::format("  k{} -> t{}\n", *writer, id);
     for (const std::size_t reader : flow.readers[id]) text += fmt::format("  t{} -> k{}\n", id, reader);
-    if (writer && tensor.role == Role::next_state)
-      text += fmt::format("  t{} -> t{} [style=dashed, constraint=false]\n", id, id - 1);
+    if (writer && tensor.previous)
+      text += fmt::format("  t{} -> t{} [style=dashed, constraint=false]\n", id, *tensor.previous);
   }
   return text + "}\n";
 }

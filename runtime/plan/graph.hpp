@@ -5,6 +5,7 @@
 
 #include "runtime/config/input.hpp"
 #include "runtime/stage/declaration.hpp"
+#include "runtime/stage/environment.hpp"
 
 namespace pipeline_runtime {
 

@@ -170,7 +170,8 @@ void add_given_results(Graph& graph, const std::vector<GivenResult>& given) {
 Graph link(const PipelineFile& file, const Environment& environment) {
   const Names names(file);
   Graph graph{file.folder};
-  for (const InputEntry& entry : file.inputs) graph.inputs.push_back(resolve_input(entry, file.folder, environment));
+  for (const InputEntry& entry : file.inputs)
+    graph.inputs.push_back(resolve_input(entry, file.folder, environment.read_first_frame));
   for (const StageEntry& entry : file.stages) {
     about("stage " + quote(entry.name), [&] {
       const StageType& type = find_type(entry.keys.require("op"), environment.stages);

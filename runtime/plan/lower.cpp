@@ -6,7 +6,6 @@
 #include "runtime/plan/lowering.hpp"
 #include "runtime/plan/passes.hpp"
 #include "runtime/plan/warnings.hpp"
-#include "runtime/stage/stage_live.hpp"
 
 namespace pipeline_runtime {
 
@@ -30,7 +29,8 @@ Lowering::Lowering(const Graph& graph, const Environment& environment, Mode mode
 }
 
 Stage Lowering::open(std::size_t stage, const Setting& keys, std::size_t island, std::vector<Tensor> inputs) {
-  return {{environment_, program, graph_.folder, keys, stage, island, warnings, sources_, mode_ != Mode::values_only},
+  return {{environment_, graph_.folder, sources_, {program, stage, island, mode_ != Mode::values_only}, warnings},
+          keys,
           std::move(inputs)};
 }
 
@@ -128,7 +128,7 @@ std::vector<Tensor> Lowering::lower_stage(std::size_t index, std::vector<Tensor>
   for (std::int64_t copy = 0; copy < copies; ++copy) {
     const std::size_t island = fuses ? 0 : ++islands_;
     Stage stage = open(index, node.keys, island, inputs);
-    if (copy == 0 && mode_ != Mode::values_only) check_declared_limits(stage, *node.type);
+    if (copy == 0 && mode_ != Mode::values_only) stage.check_declared_limits(*node.type);
     Results lowered = node.type->lower(stage);
     results = std::move(lowered.tensors);
     for (const auto& [port, why] : lowered.withheld) withheld_[{graph_.inputs.size() + index, port}] = why;

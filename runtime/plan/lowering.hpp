@@ -73,9 +73,9 @@ class Lowering {
   const Environment& environment_;
   Mode mode_;
   Budget budget_{graph_.inputs.size()};
-  std::vector<std::vector<Tensor>> results_;            ///< By node, each named as its port.
-  std::vector<Span> spans_;                             ///< By stage.
-  std::map<std::string, Tensor, std::less<>> sources_;  ///< Of the parameters of the stage that is being added.
+  std::vector<std::vector<Tensor>> results_;  ///< By node, each named as its port.
+  std::vector<Span> spans_;                   ///< By stage.
+  ParameterSources sources_;                  ///< Of the parameters of the stage that is being added.
   std::map<std::pair<std::size_t, std::string>, std::string> withheld_;  ///< By node and port.
   std::vector<Delay> delays_;
   std::size_t islands_ = 0;

@@ -17,7 +17,7 @@ void mark_inexact(Program& program) {
     pending.pop_back();
     if (!program.tensors[tensor].exact) continue;
     program.tensors[tensor].exact = false;
-    if (program.tensors[tensor].role == Role::next_state) pending.push_back(tensor - 1);
+    if (const std::optional<TensorId>& state = program.tensors[tensor].previous) pending.push_back(*state);
     for (const std::size_t reader : flow.readers[tensor]) add_results(reader);
   }
 }

@@ -4,9 +4,10 @@
 #include <string>
 
 #include "runtime/config/pipeline_file.hpp"
-#include "runtime/environment.hpp"
 #include "runtime/plan/arena.hpp"
 #include "runtime/plan/schedule/schedule.hpp"
+#include "runtime/program/target.hpp"
+#include "runtime/stage/environment.hpp"
 
 namespace pipeline_runtime {
 

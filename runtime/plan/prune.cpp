@@ -9,7 +9,7 @@ void prune(Program& program) {
   for (std::vector<TensorId> pending = program.outputs; !pending.empty();) {
     const TensorId tensor = pending.back();
     pending.pop_back();
-    const auto& writer = flow.writer[program.tensors[tensor].role == Role::state ? tensor + 1 : tensor];
+    const auto& writer = flow.writer[program.tensors[tensor].next.value_or(tensor)];
     if (!writer || needed[*writer]) continue;
     needed[*writer] = true;
     pending.insert(pending.end(), flow.reads[*writer].begin(), flow.reads[*writer].end());

@@ -36,7 +36,7 @@ inline const char* current_exception_text() noexcept {
 }
 
 /// How a frame reaches a back end.
-enum class Way : std::uint8_t { submitted, enqueued };
+enum class Delivery : std::uint8_t { submitted, enqueued };
 
 struct StepTime {
   double start_us = 0;  ///< Since the back end was opened.
@@ -71,7 +71,7 @@ class Backend {
   virtual View allocate(const Layout& layout) = 0;
   virtual void pin(void* data, std::size_t bytes) = 0;
   /// Why it cannot use a view's memory, as in "is ..."; null if it can.
-  [[nodiscard]] virtual const char* objection_to(const View& view, Way way) const = 0;
+  [[nodiscard]] virtual const char* objection_to(const View& view, Delivery delivery) const = 0;
   /// What makes a view that it can use dangerous, likewise; null if nothing does.
   [[nodiscard]] virtual const char* caution_about(const View& /*view*/) const { return nullptr; }
 

@@ -46,13 +46,13 @@ Status check_view(const View& view, const TensorInfo& tensor, std::string_view r
 }  // namespace
 
 Status check_views(const std::vector<View>& views, const std::vector<TensorInfo>& tensors, std::string_view role,
-                   const Backend& backend, Way way) {
+                   const Backend& backend, Delivery delivery) {
   if (views.size() != tensors.size()) {
     return refuse(Status::bad_frame, "the frame has {} {}s, not {}", views.size(), role, tensors.size());
   }
   for (std::size_t i = 0; i < views.size(); ++i) {
     if (const Status status = check_view(views[i], tensors[i], role); status != Status::ok) return status;
-    if (const char* objection = views[i].rows > 0 ? backend.objection_to(views[i], way) : nullptr) {
+    if (const char* objection = views[i].rows > 0 ? backend.objection_to(views[i], delivery) : nullptr) {
       return refuse(Status::bad_frame, "{} '{}' {}", role, tensors[i].name, objection);
     }
   }

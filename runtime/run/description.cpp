@@ -15,6 +15,7 @@
 #include "runtime/plan/passes.hpp"
 #include "runtime/plan/plan.hpp"
 #include "runtime/plan/warnings.hpp"
+#include "runtime/run/platform.hpp"
 #include "runtime/run/step_runner.hpp"
 #include "runtime/stage/custom.hpp"
 
@@ -266,7 +267,7 @@ std::vector<TensorInfo> Description::check() const {
   // A Jetson's GPU has the host's memory. Any other still keeps its frames there.
   const int frames = plan.options.in_flight;
   const bool may_have_its_own =
-      plan.options.backend == Options::Backend::cuda && builtin_environment().read_board().model.empty();
+      plan.options.backend == Options::Backend::cuda && builtin_platform().read_board().model.empty();
   pointing_at(contents_->place, [&] {
     require_memory(plan,
                    may_have_its_own ? frames * plan.arena.bytes_of(Region::frame) : plan.arena.total_bytes(frames),
@@ -289,12 +290,11 @@ std::string Description::dot() const {
 }
 
 std::string Description::cuda_source() const {
-  return builtin_environment().print_cuda(make_plan(*contents_, contents_->environment(), kAgxOrin));
+  return builtin_platform().print_cuda(make_plan(*contents_, contents_->environment(), kAgxOrin));
 }
 
 std::size_t Description::compile(const std::string& architecture) const {
-  return builtin_environment().compile_cuda(
-      make_plan(*contents_, contents_->environment(), target_named(architecture)));
+  return builtin_platform().compile_cuda(make_plan(*contents_, contents_->environment(), target_named(architecture)));
 }
 
 }  // namespace pipeline_runtime

@@ -2,8 +2,8 @@
 
 #include "pipeline_runtime/description.hpp"
 #include "runtime/config/pipeline_file.hpp"
-#include "runtime/environment.hpp"
 #include "runtime/stage/declaration.hpp"
+#include "runtime/stage/environment.hpp"
 
 namespace pipeline_runtime {
 

@@ -100,7 +100,7 @@ Status FrameQueue::refuse_as_full() const {
 /// Reused inputs may be the caller's memory, which the caller may have freed.
 Status FrameQueue::check_inputs(const Frame& frame) const {
   return check_views(frame.inputs.empty() && has_inputs_ ? last_inputs_ : frame.inputs, inputs, "input", backend_,
-                     Way::submitted);
+                     Delivery::submitted);
 }
 
 /// Once in a pipeline's life. The caller has the turn.
@@ -118,7 +118,7 @@ Status FrameQueue::submit(const Frame& frame) noexcept {
       std::unique_lock turn = take_turn();
       if (const Status status = check_inputs(frame); status != Status::ok) return status;
       give_caution(frame.inputs, inputs);
-      retire_enqueued(Patience::until_done);
+      retire_enqueued(Wait::for_all);
 
       std::unique_lock lock(mutex_);
       if (has_failed_) break;
@@ -150,12 +150,12 @@ Status FrameQueue::enqueue(const std::vector<View>& given_inputs, const std::vec
   return guarded([&] {
     const std::unique_lock turn = take_turn();
     if (has_failed_) return Status::failed;
-    Status status = check_views(given_inputs, inputs, "input", backend_, Way::enqueued);
-    if (status == Status::ok) status = check_views(given_outputs, outputs, "output", backend_, Way::enqueued);
+    Status status = check_views(given_inputs, inputs, "input", backend_, Delivery::enqueued);
+    if (status == Status::ok) status = check_views(given_outputs, outputs, "output", backend_, Delivery::enqueued);
     if (status != Status::ok) return status;
     give_caution(given_inputs, inputs);
     give_caution(given_outputs, outputs);
-    retire_enqueued(Patience::none);
+    retire_enqueued(Wait::for_none);
 
     std::unique_lock lock(mutex_);
     if (is_closed_) return refuse_as_closed();
@@ -179,8 +179,8 @@ Status FrameQueue::enqueue(const std::vector<View>& given_inputs, const std::vec
 }
 
 /// Records the times of enqueued frames that have ended, and frees their slots. The caller has the turn.
-void FrameQueue::retire_enqueued(Patience patience) {
-  while (!enqueued_.is_empty() && (patience == Patience::until_done || backend_.is_done(enqueued_.oldest()))) {
+void FrameQueue::retire_enqueued(Wait wait) {
+  while (!enqueued_.is_empty() && (wait == Wait::for_all || backend_.is_done(enqueued_.oldest()))) {
     const std::size_t slot = enqueued_.oldest();
     enqueued_.pop();
     backend_.finish(slot, enqueued_times_);
@@ -300,7 +300,7 @@ void FrameQueue::close() noexcept {
     // Each is waited for, even after one has failed.
     while (!enqueued_.is_empty()) {
       guarded([&] {
-        retire_enqueued(Patience::until_done);
+        retire_enqueued(Wait::for_all);
         return Status::ok;
       });
     }
@@ -322,7 +322,7 @@ FrameQueue::Tensors FrameQueue::current_outputs() {
 
 Report FrameQueue::report() {
   guarded([&] {
-    if (has_enqueued_ && !has_failed_) between_frames([&] { retire_enqueued(Patience::none); });
+    if (has_enqueued_ && !has_failed_) between_frames([&] { retire_enqueued(Wait::for_none); });
     return Status::ok;
   });
   const std::lock_guard lock(mutex_);

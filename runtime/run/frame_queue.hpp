@@ -87,14 +87,14 @@ class FrameQueue {
     std::uint64_t end_ = 0;
   };
 
-  enum class Patience : std::uint8_t { none, until_done };
+  enum class Wait : std::uint8_t { for_none, for_all };
 
   template <class Call>
   Status guarded(Call&& call) noexcept;
   std::unique_lock<std::mutex> take_turn();
   std::optional<std::size_t> take_slot();
   [[nodiscard]] bool will_have_room() const;
-  void retire_enqueued(Patience patience);
+  void retire_enqueued(Wait wait);
   void take_outputs(std::size_t slot);
   bool fails_a_check(std::size_t slot);
   Status check_inputs(const Frame& frame) const;

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/plan/program.hpp"
+#include "runtime/program/program.hpp"
 
 namespace pipeline_runtime {
 

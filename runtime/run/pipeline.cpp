@@ -11,6 +11,7 @@
 #include "runtime/run/description.hpp"
 #include "runtime/run/frame_queue.hpp"
 #include "runtime/run/live_parameters.hpp"
+#include "runtime/run/platform.hpp"
 #include "runtime/run/profile.hpp"
 #include "runtime/run/refusal.hpp"
 
@@ -62,7 +63,7 @@ struct Pipeline::State {
     const Options::Backend wanted = read_options(file->runtime).backend;
     if (wanted != Options::Backend::cpu) {
       try {
-        return open_with(environment.open_cuda, environment.find_gpu());
+        return open_with(builtin_platform().open_cuda, builtin_platform().find_gpu());
       } catch (const BackendUnavailable& unavailable) {
         fallback = unavailable.what();
         if (wanted != Options::Backend::automatic) {
@@ -71,7 +72,7 @@ struct Pipeline::State {
         }
       }
     }
-    return open_with(environment.open_cpu, kCpu);
+    return open_with(builtin_platform().open_cpu, kCpu);
   }
 
   std::unique_ptr<Backend> open_with(std::unique_ptr<Backend> (*open)(const Plan&), const Target& target) {
@@ -245,7 +246,7 @@ void Pipeline::reset() {
 
 void Pipeline::profile(const std::vector<View>& inputs) {
   state_->in_this_process().frames.between_frames([&] {
-    if (check_views(inputs, this->inputs(), "input", *state_->backend, Way::submitted) != Status::ok) {
+    if (check_views(inputs, this->inputs(), "input", *state_->backend, Delivery::submitted) != Status::ok) {
       throw Error(last_refusal.data());
     }
   });
@@ -257,7 +258,7 @@ void Pipeline::profile(const std::vector<View>& inputs) {
 
 Report Pipeline::report() const {
   Report report = state_->in_this_process().frames.report();
-  Board board = builtin_environment().read_board();
+  Board board = builtin_platform().read_board();
   report.board = std::move(board.model);
   report.power_mode = std::move(board.power_mode);
   report.fallback = state_->fallback;

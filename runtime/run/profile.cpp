@@ -1,14 +1,14 @@
 #include "runtime/run/profile.hpp"
 
 #include "runtime/run/lists.hpp"
-#include "runtime/run/statistics.hpp"
+#include "runtime/support/statistics.hpp"
 
 namespace pipeline_runtime {
 namespace {
 
 constexpr int kMostFrames = 30;
 constexpr int kLeastFrames = 3;
-constexpr std::chrono::milliseconds kPatience(300);
+constexpr std::chrono::milliseconds kTimeLimit(300);
 
 }  // namespace
 
@@ -27,7 +27,7 @@ std::vector<Summary> time_stages_alone(PipelineFile file, const Environment& env
 
   // The copies of an iterated stage add up. Unfused, a kernel has one stage.
   std::vector<Statistics> stages(plan.program.stages.size());
-  const Clock::time_point deadline = Clock::now() + kPatience;
+  const Clock::time_point deadline = Clock::now() + kTimeLimit;
   for (int frame = 0; frame < kMostFrames && (frame < kLeastFrames || Clock::now() < deadline); ++frame) {
     backend->launch(0, {.download = false});
     backend->finish(0, times);

@@ -4,7 +4,7 @@
 
 #include "runtime/plan/plan.hpp"
 #include "runtime/run/backend.hpp"
-#include "runtime/run/statistics.hpp"
+#include "runtime/support/statistics.hpp"
 
 namespace pipeline_runtime {
 

@@ -11,7 +11,7 @@ namespace pipeline_runtime {
 namespace {
 
 template <class Work>
-void blaming(const ExternalCall& step, const Work& work) {
+void with_stage_name(const ExternalCall& step, const Work& work) {
   try {
     work();
   } catch (const ConfigError& mistake) {
@@ -29,7 +29,7 @@ StepRunner::StepRunner(const ExternalCall& step, const Program& program, Memory 
       call_{.numbers = std::vector<float>(step.parameters.size()), .is_first = true, .tensors = step.setup.inputs} {
   for (const TensorInfo& input : step.setup.inputs) call_.inputs.push_back(View::dense(nullptr, input, memory));
   for (const TensorInfo& result : step.results) call_.outputs.push_back(View::dense(nullptr, result, memory));
-  blaming(step, [&] {
+  with_stage_name(step, [&] {
     body_ = (memory == Memory::device ? step.stage->cuda : step.stage->cpu)(step.setup);
     if (!body_) throw Error("its body is empty");
   });
@@ -44,7 +44,7 @@ void StepRunner::call(Stream stream) {
   for (std::size_t i = 0; i < call_.numbers.size(); ++i) {
     call_.numbers[i] = std::bit_cast<float>(program_.parameters[step_.parameters[i]]);
   }
-  blaming(step_, [&] { body_(call_); });
+  with_stage_name(step_, [&] { body_(call_); });
   call_.is_first = false;
 }
 

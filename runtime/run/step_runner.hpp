@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "runtime/plan/program.hpp"
+#include "runtime/program/program.hpp"
 
 namespace pipeline_runtime {
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <set>
 
-#include "runtime/environment.hpp"
+#include "runtime/stage/environment.hpp"
 #include "runtime/stage/stage.hpp"
 
 namespace pipeline_runtime {

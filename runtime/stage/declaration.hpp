@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/config/words.hpp"
+#include "runtime/support/words.hpp"
 
 namespace pipeline_runtime {
 
@@ -68,6 +68,7 @@ inline constexpr std::array<std::string_view, 7> kCommonKeys = {"name",   "op", 
 struct StageType {
   std::string_view op;
   std::string_view help;
+  std::string_view example;  ///< The keys that follow `op` in a line of a pipeline file.
   std::size_t min_inputs = 1;
   std::size_t max_inputs = 1;
   bool accepts_yuv = false;

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "runtime/plan/program.hpp"
+#include "runtime/program/program.hpp"
 #include "runtime/stage/custom.hpp"
 #include "runtime/stage/stage.hpp"
 

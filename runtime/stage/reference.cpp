@@ -25,6 +25,7 @@ std::string values_of(const Parameter& parameter) {
 
 std::string describe(const StageType& type) {
   std::string text = fmt::format("### {}\n\n{}\n", type.op, type.help);
+  if (!type.example.empty()) text += fmt::format("\n```yaml\n- {{op: {}, {}}}\n```\n", type.op, type.example);
   if (!type.parameters.empty()) text += "\n| parameter | values | default | meaning |\n|---|---|---|---|\n";
   for (const Parameter& parameter : type.parameters) {
     text += fmt::format("| `{}` | {}{} | {} | {} |\n", parameter.name, values_of(parameter),

@@ -1,4 +1,4 @@
-// Where an image's pixels come from, and the camera that saw them. Pixel centres lie on whole numbers.
+// Where an image's pixels come from, and the camera that saw them. Pixel centres lie on integers.
 #pragma once
 
 #include <cstdint>

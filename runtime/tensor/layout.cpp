@@ -32,10 +32,10 @@ std::string describe(Type type, const Shape& shape) {
   return fmt::format("{}[{}]", name_of(type), fmt::join(shape, ", "));
 }
 
-bool is_interleaved(const Shape& shape) { return shape.size() >= 3 && shape.back() <= kMaxPixelChannels; }
+bool has_channels_last(const Shape& shape) { return shape.size() >= 3 && shape.back() <= kMaxPixelChannels; }
 
 Layout::Layout(Type type, const Shape& shape) {
-  const bool interleaved = is_interleaved(shape);
+  const bool interleaved = has_channels_last(shape);
   channels = interleaved ? shape.back() : 1;
   columns = shape[shape.size() - (interleaved ? 2 : 1)];
   rows = element_count(shape) / (columns * channels);

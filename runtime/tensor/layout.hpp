@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include "runtime/support/rounding.hpp"
 #include "runtime/tensor/type.hpp"
 
 namespace pipeline_runtime {
@@ -17,9 +18,6 @@ inline constexpr std::int64_t kRowAlignment = 16;
 /// Rows have room for whole groups of this many pixels, so that a GPU thread never has to split a store.
 inline constexpr std::int64_t kMaxPixelGroup = 16;
 
-constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
-constexpr std::int64_t round_up(std::int64_t a, std::int64_t step) { return ceil_div(a, step) * step; }
-
 /// Saturates just above kMaxElements.
 std::int64_t element_count(const Shape& shape);
 /// Why no tensor can have this shape, or nothing.
@@ -28,7 +26,7 @@ std::string shape_problem(const Shape& shape);
 std::string describe(Type type, const Shape& shape);
 
 /// Whether the last axis holds a pixel's channels, which makes a row the last two axes.
-bool is_interleaved(const Shape& shape);
+bool has_channels_last(const Shape& shape);
 
 struct Layout {
   Layout(Type type, const Shape& shape);

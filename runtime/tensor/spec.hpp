@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/support/yuv.hpp"
 #include "runtime/tensor/geometry.hpp"
 
 namespace pipeline_runtime {

@@ -11,7 +11,7 @@
 
 namespace pipeline_runtime {
 
-/// The whole numbers from `low` to `high`, both included.
+/// The integers from `low` to `high`, both included.
 struct Range {
   std::int64_t low = 0;
   std::int64_t high = 0;

@@ -59,6 +59,7 @@ void declare_convert_depth(Registry& registry) {
       {.op = "convert_depth",
        .help = "Between depth formats. Invalid stays invalid, and what is out of range, or too far for depth16, "
                "becomes invalid.",
+       .example = "in: depth, to: depth16, max: 6",
        .parameters =
            {parameter::texts("to", "depth32f or depth16").otherwise("depth32f"),
             parameter::number("unit", "metres in a depth16 step").otherwise("0.001").positive(),

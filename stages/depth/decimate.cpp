@@ -32,6 +32,7 @@ void declare_decimate(Registry& registry) {
   registry.push_back(
       {.op = "decimate",
        .help = "The lower median of each whole block's valid pixels.",
+       .example = "in: depth, factor: 4",
        .parameters = {parameter::integer("factor", "a block's side").otherwise("2").within(1, kMaxFactor)},
        .lower = decimate});
 }

@@ -28,6 +28,7 @@ Tensor fill_holes(Stage& stage) {
 void declare_fill_holes(Registry& registry) {
   registry.push_back({.op = "fill_holes",
                       .help = "An invalid or NaN pixel takes the greatest or least valid value in its window.",
+                      .example = "in: depth, size: 5",
                       .parameters = {parameter::size("size", "the window").otherwise("3").within(1, kMaxWindowSide),
                                      parameter::word("fn", {"max", "min"}, "which value fills").otherwise("max")},
                       .lower = fill_holes});

@@ -109,6 +109,7 @@ void declare_height_map(Registry& registry) {
            "Points to f32 [rows, columns] of the map's z. They are a list with x, y and z, an [N,K] that starts with "
            "those, or what `points` gives. The column is `floor((x - origin x) / resolution)`, and the row likewise "
            "by y. An empty cell is NaN, or 0 for `count`.",
+       .example = "in: cloud, pose: {from: pose}, origin: [-10, -10], resolution: 0.1, size: 200x200",
        .reads_lists = true,
        .parameters = {parameter::array("pose", "3x4 or 4x4, from the points' frame to the map's").live(),
                       parameter::numbers("origin", "[x, y] of the first cell's corner").live(),

@@ -44,6 +44,7 @@ void declare_points(Registry& registry) {
   registry.push_back(
       {.op = "points",
        .help = "Calibrated depth32f to f32 [H,W,3] in metres, in the camera's optical frame. Invalid is NaN.",
+       .example = "in: depth",
        .lower = points});
 }
 

@@ -93,6 +93,7 @@ void declare_stereo(Registry& registry) {
       {.op = "stereo",
        .help = "The f32 disparity of a rectified left and right image, by semi-global matching on a census transform; "
                "NaN where there is no sure match. With calibrations, NAME.depth is depth32f.",
+       .example = "in: [left, right], disparities: 64",
        .min_inputs = 2,
        .max_inputs = 2,
        .yields_to_custom = true,

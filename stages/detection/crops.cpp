@@ -34,6 +34,7 @@ void declare_crops(Registry& registry) {
       {.op = "crops",
        .help = "The parts of an image that a list's boxes cover, each resized, as a stack for a network. They are "
                "bilinear and clamped to the image, and zeros past the list's length.",
+       .example = "in: [camera, boxes], size: 224x224, max: 8",
        .min_inputs = 2,
        .max_inputs = 2,
        .yields_to_custom = true,

@@ -112,6 +112,7 @@ void declare_detect(Registry& registry) {
        .help =
            "Decodes a detector's output and suppresses overlapping boxes. It gives a list `x1 y1 x2 y2 score class` "
            "in the pixels of the pipeline's input. A second input names the image that the network saw.",
+       .example = "in: head, layout: yolov8, score: 0.4",
        .max_inputs = 2,
        .yields_to_custom = true,
        .parameters =

@@ -12,7 +12,7 @@ constexpr std::int64_t kPlausibleClasses = 256;
 Size size_seen_by_yolox(const Stage& stage, const HeadLayout& layout, const Spec* seen) {
   if (seen == nullptr || seen->rank() < 2)
     stage.fail("a yolox head is relative to the image that the network saw; give that as the second input");
-  const auto height = seen->shape.end() - (!seen->planar && is_interleaved(seen->shape) ? 3 : 2);
+  const auto height = seen->shape.end() - (!seen->planar && has_channels_last(seen->shape) ? 3 : 2);
   const Size size{height[1], height[0]};
   std::int64_t cells = 0;
   for (const std::int64_t stride : kYoloxStrides) cells += ceil_div(size.width, stride) * ceil_div(size.height, stride);
@@ -65,7 +65,7 @@ HeadLayout layout_of_head(const Stage& stage) {
 Tensor decodable_head(Stage& stage, const HeadLayout& layout, const Spec* seen) {
   const Tensor& head = stage.input();
   const bool is_yolox = stage["layout"].text() == "yolox";
-  if (is_float(head.type) && !is_interleaved(head.shape) && !is_yolox) return head;
+  if (is_float(head.type) && !has_channels_last(head.shape) && !is_yolox) return head;
   const Size size = is_yolox ? size_seen_by_yolox(stage, layout, seen) : Size{};
   const Shape rows = {element_count(head.shape) / head.shape.back(), head.shape.back()};
   return stage.define({Type::f32, rows}, [&](const Index& at) {

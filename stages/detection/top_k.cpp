@@ -27,6 +27,7 @@ void declare_top_k(Registry& registry) {
       {.op = "top_k",
        .help = "The greatest of [N] or [1,N], as a list `class score`. Ties go by index, and NaN is left out. Of [B,N] "
                "it gives `k` rows for each, with a last column `image`.",
+       .example = "in: scores, k: 3",
        .yields_to_custom = true,
        .parameters = {parameter::integer("k", "how many").otherwise("5").within(1, kMaxKept), labels_parameter()},
        .lower = top_k});

@@ -15,7 +15,7 @@ constexpr int kMaxDigits = 7;
 
 constexpr int glyph_of(char character) { return character - ' '; }
 
-Text whole_number(const Value& number) {
+Text digits_of(const Value& number) {
   std::vector<Value> digits;  // From the last.
   Value length = 1;
   for (std::int64_t power = 1; digits.size() < kMaxDigits; power *= 10) {
@@ -63,13 +63,14 @@ Captions::Captions(Stage& stage, const ListReader& list) : list_(list) {
 }
 
 Text Captions::name(const Value& kind) const {
-  const Value whole = cast(kind, Type::i32);
-  const Value is_plain = equal(to_float(whole), kind) && is_inside(whole, 10'000'000);
-  const Text number = whole_number(clamp(whole, 0, 9'999'999));
-  const Value label_length = labels_ ? select(whole < labels_->shape[0], min((*labels_)({whole, 0}), kMaxLabel), 0) : 0;
+  const Value integer = cast(kind, Type::i32);
+  const Value is_plain = equal(to_float(integer), kind) && is_inside(integer, 10'000'000);
+  const Text number = digits_of(clamp(integer, 0, 9'999'999));
+  const Value label_length =
+      labels_ ? select(integer < labels_->shape[0], min((*labels_)({integer, 0}), kMaxLabel), 0) : 0;
   return {select(is_plain, select(label_length > 0, label_length, number.length), 0),
           [=, labels = labels_](const Value& index) {
-            return labels ? select(label_length > 0, (*labels)({whole, index + 1}), number.glyph(index))
+            return labels ? select(label_length > 0, (*labels)({integer, index + 1}), number.glyph(index))
                           : number.glyph(index);
           }};
 }

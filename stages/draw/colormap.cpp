@@ -61,6 +61,7 @@ void declare_colormap(Registry& registry) {
   registry.push_back(
       {.op = "colormap",
        .help = "One channel as rgb8, in Turbo's colours from blue to red. NaN and invalid depth are black.",
+       .example = "in: depth, range: [0.5, 6]",
        .yields_to_custom = true,
        .parameters = {parameter::numbers("range", "[blue, red], in the tensor's own units").live()},
        .lower = colormap});

@@ -139,7 +139,7 @@ class Marker {
   }
 
   /// Far outside the image, it only matters that a mark is far outside.
-  [[nodiscard]] Value whole(const Value& coordinate) const {
+  [[nodiscard]] Value to_pixel(const Value& coordinate) const {
     const std::int64_t far = std::min<std::int64_t>(2 * std::max(size_.width, size_.height) + 1024, INT32_MAX / 4);
     return clamp(cast(coordinate, Type::i32), -far, far);
   }
@@ -161,10 +161,10 @@ class Marker {
                           box[3] > 0 && box[0] < size_.width && box[1] < size_.height;
       // The line straddles the box's edge.
       const std::int64_t outside = thickness_ / 2;
-      const Value left = whole(box[0]) - outside;
-      const Value top = whole(box[1]) - outside;
-      return only_if(shows, {left, top, max(whole(box[2]) + outside, left + 1), max(whole(box[3]) + outside, top + 1),
-                             thickness_, color_in(list, row, row)});
+      const Value left = to_pixel(box[0]) - outside;
+      const Value top = to_pixel(box[1]) - outside;
+      return only_if(shows, {left, top, max(to_pixel(box[2]) + outside, left + 1),
+                             max(to_pixel(box[3]) + outside, top + 1), thickness_, color_in(list, row, row)});
     };
     shapes_.push_back({list.capacity(), frame});
     if (!list.has("class")) return;
@@ -179,14 +179,15 @@ class Marker {
 
   void add_points(const ListReader& list) {
     const Matrix3 to_image = list.to_pixels_of(stage_.input());
-    shapes_.push_back({list.capacity(), [=, this, matrix = stage_.live(std::vector(to_image.begin(), to_image.end()))](
-                                            const Value& row) {
-                         const auto [x, y] = mapped_point(matrix, list(row, "x"), list(row, "y"));
-                         const Value is_found = list.has("found") ? list(row, "found") > 0 : 1;
-                         return only_if(row < list.length() && is_found && is_finite(x) && is_finite(y),
-                                        {whole(x) - thickness_, whole(y) - thickness_, whole(x) + thickness_ + 1,
-                                         whole(y) + thickness_ + 1, Mark::kDot, color_in(list, row, 1)});
-                       }});
+    shapes_.push_back(
+        {list.capacity(),
+         [=, this, matrix = stage_.live(std::vector(to_image.begin(), to_image.end()))](const Value& row) {
+           const auto [x, y] = mapped_point(matrix, list(row, "x"), list(row, "y"));
+           const Value is_found = list.has("found") ? list(row, "found") > 0 : 1;
+           return only_if(row < list.length() && is_found && is_finite(x) && is_finite(y),
+                          {to_pixel(x) - thickness_, to_pixel(y) - thickness_, to_pixel(x) + thickness_ + 1,
+                           to_pixel(y) + thickness_ + 1, Mark::kDot, color_in(list, row, 1)});
+         }});
   }
 
   /// A classifier's classes have no place, so they stand in the corner.
@@ -194,7 +195,7 @@ class Marker {
     captions_.push_back({list.capacity(), [=, this, captions = Captions(stage_, list)](const Value& row) {
                            return only_if(
                                row < list.length(),
-                               plate(captions(row), 0, whole(row * kPlateHeight * scale_), color_in(list, row, 0)));
+                               plate(captions(row), 0, to_pixel(row * kPlateHeight * scale_), color_in(list, row, 0)));
                          }});
   }
 
@@ -230,6 +231,7 @@ void declare_draw(Registry& registry) {
       {.op = "draw",
        .help = "The first input as rgb8, with the others drawn on it: boxes with their labels and scores, points as "
                "dots, a classifier's classes in the corner, and a label map's numbers above 0 as a tint.",
+       .example = "in: [camera, boxes]",
        .min_inputs = 2,
        .max_inputs = 16,
        .yields_to_custom = true,

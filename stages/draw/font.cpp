@@ -1,6 +1,6 @@
 #include "stages/draw/font.hpp"
 
-#include "runtime/config/utf8.hpp"
+#include "runtime/support/utf8.hpp"
 
 namespace pipeline_runtime::stages {
 namespace {

@@ -28,6 +28,7 @@ void declare_corners(Registry& registry) {
   registry.push_back({.op = "corners",
                       .help = "The corners of a u8 image: a list `x y score`, by falling score and then in raster "
                               "order. A second input is a mask.",
+                      .example = "in: gray, max: 200, min_distance: 10",
                       .max_inputs = 2,
                       .yields_to_custom = true,
                       .parameters = corner_parameters("500", "0"),

@@ -96,6 +96,7 @@ void declare_optical_flow(Registry& registry) {
   registry.push_back({.op = "optical_flow",
                       .help = "Inputs: the u8 images before and after, and points. A list `x y found` with a row for "
                               "each point, as `calcOpticalFlowPyrLK`. One that ends outside the image is not found.",
+                      .example = "in: [before, gray, spots]",
                       .min_inputs = 3,
                       .max_inputs = 3,
                       .yields_to_custom = true,
@@ -114,6 +115,7 @@ void declare_optical_flow(Registry& registry) {
                       .help =
                           "A list `x y id age u v`: the last frame's tracks that `optical_flow` finds, and then new "
                           "`corners`. `u v` is the undistorted ray at depth 1. A second input masks new corners.",
+                      .example = "in: left, max: 150",
                       .max_inputs = 2,
                       .yields_to_custom = true,
                       .parameters = parameters,

@@ -34,6 +34,7 @@ void declare_crop(Registry& registry) {
   registry.push_back(
       {.op = "crop",
        .help = "A rectangle, which must lie inside the image.",
+       .example = "in: camera, x: 160, y: 120, size: 320x240",
        .parameters = {parameter::integer("x", "its left column").otherwise("0").within(0, kMaxElements).live(),
                       parameter::integer("y", "its top row").otherwise("0").within(0, kMaxElements).live(),
                       parameter::size("size", "the result's")},

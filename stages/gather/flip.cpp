@@ -34,11 +34,13 @@ void declare_flip(Registry& registry) {
   registry.push_back(
       {.op = "flip",
        .help = "Mirrors the image.",
+       .example = "in: camera, axis: vertical",
        .parameters = {parameter::word("axis", {"horizontal", "vertical", "both"}, "`horizontal` swaps left and right")
                           .otherwise("horizontal")},
        .lower = flip});
   registry.push_back({.op = "rotate",
                       .help = "Turns the image clockwise.",
+                      .example = "in: camera, degrees: 90",
                       .parameters = {parameter::integer("degrees", "90, 180 or 270")},
                       .lower = rotate});
 }

@@ -29,6 +29,7 @@ void declare_gather(Registry& registry) {
   registry.push_back({.op = "gather",
                       .help = "`numpy.take` of values (the first input) by indices (the second). A negative index "
                               "counts from the end, and one still outside reads 0.",
+                      .example = "in: [scores, indices]",
                       .min_inputs = 2,
                       .max_inputs = 2,
                       .parameters = {parameter::integer("axis", "the one that is indexed").otherwise("0")},

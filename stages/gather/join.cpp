@@ -92,11 +92,13 @@ Tensor concat(Stage& stage) {
 void declare_join(Registry& registry) {
   registry.push_back({.op = "stack",
                       .help = "`numpy.stack`. Along axis 0, each image keeps its own transform and camera matrix.",
+                      .example = "in: [left, right]",
                       .max_inputs = kMaxStageInputs,
                       .parameters = {parameter::integer("axis", "the new one").otherwise("0")},
                       .lower = stack});
   registry.push_back({.op = "concat",
                       .help = "`numpy.concatenate`.",
+                      .example = "in: [left, right], axis: 1",
                       .max_inputs = kMaxStageInputs,
                       .parameters = {parameter::integer("axis", "the one that is joined").otherwise("0")},
                       .lower = concat});

@@ -25,6 +25,7 @@ void declare_pad(Registry& registry) {
   };
   registry.push_back({.op = "pad",
                       .help = "Adds pixels around the image.",
+                      .example = "in: camera, top: 8, bottom: 8",
                       .parameters = {side("left"), side("top"), side("right"), side("bottom"),
                                      fill_parameter("the new pixels: 0, or invalid for depth")},
                       .lower = pad});

@@ -13,7 +13,10 @@ Tensor pyr_down(Stage& stage) {
 }  // namespace
 
 void declare_pyr_down(Registry& registry) {
-  registry.push_back({.op = "pyr_down", .help = "Blurs and halves the image, as `pyrDown`.", .lower = pyr_down});
+  registry.push_back({.op = "pyr_down",
+                      .help = "Blurs and halves the image, as `pyrDown`.",
+                      .example = "in: gray",
+                      .lower = pyr_down});
 }
 
 }  // namespace pipeline_runtime::stages

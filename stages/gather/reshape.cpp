@@ -50,6 +50,7 @@ Tensor reshape(Stage& stage) {
 void declare_reshape(Registry& registry) {
   registry.push_back({.op = "reshape",
                       .help = "`numpy.reshape`.",
+                      .example = "in: planes, shape: [1, 3, -1]",
                       .parameters = {parameter::integers("shape", "the result's; one side may be -1")},
                       .lower = reshape});
 }

@@ -53,7 +53,8 @@ void declare_resize(Registry& registry) {
   const Parameter method = method_parameter({"linear", "nearest", "area", "cubic"});
   registry.push_back(
       {.op = "resize",
-       .help = "`resize`. `nearest` reads the pixel `x * in / out`, in whole numbers.",
+       .help = "`resize`. `nearest` reads the pixel `x * in / out`, in integers.",
+       .example = "in: camera, size: 320x240, method: area",
        .parameters =
            {parameter::size("size", "the result's").optional(),
             parameter::number("factor", "picks the size instead, each side rounded half to even").optional().positive(),
@@ -62,6 +63,7 @@ void declare_resize(Registry& registry) {
   registry.push_back(
       {.op = "letterbox",
        .help = "Scales to fit and pads the rest. An odd pixel of padding goes right or below.",
+       .example = "in: camera, size: 640x640",
        .parameters = {parameter::size("size", "the result's"), fill_parameter("the padding: 114, or invalid for depth"),
                       parameter::word("anchor", {"center", "top_left"}, "where the picture goes").otherwise("center"),
                       method},

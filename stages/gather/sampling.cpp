@@ -13,9 +13,9 @@ struct Between {
   Between(const Value& coordinate, std::int64_t extent, bool is_nearest) {
     const Value near =
         clamp(expect(coordinate, {0, extent - 1 - kUsualMargin}), -2.0F, static_cast<double>(extent + 1));
-    const Value whole = is_nearest ? near : floor(near);
-    first = clamp(cast(whole, Type::i32), -2, extent + 1);
-    share = near - whole;
+    const Value integer = is_nearest ? near : floor(near);
+    first = clamp(cast(integer, Type::i32), -2, extent + 1);
+    share = near - integer;
   }
 
   /// On a pixel's centre its neighbour takes no part, even if that is NaN.

@@ -27,7 +27,7 @@ inline Value pixel_at(const Tensor& image, Index at, const Value& x, const Value
   return image(at);
 }
 
-/// An image whose pixel `p` is the input's pixel `to_source * p`, for a matrix of whole numbers. A mosaic gets the name
+/// An image whose pixel `p` is the input's pixel `to_source * p`, for a matrix of integers. A mosaic gets the name
 /// of the pattern that it then starts with.
 Spec moved(const Spec& image, Size size, const Matrix3& to_source);
 

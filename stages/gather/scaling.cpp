@@ -11,14 +11,14 @@ constexpr int kWeightBits = 11;
 /// Up to this, `area` computes a column's mean again for the next pixel, and needs no f32 image in between.
 constexpr std::int64_t kMaxCoveredInOnePass = 4;
 
-/// The pixel at or before a position, and the position's distance from it: `rest / whole`.
+/// The pixel at or before a position, and the position's distance from it: `rest / denominator`.
 struct Split {
   Value first;
   Value rest;
-  std::int64_t whole;
+  std::int64_t denominator;
 
-  [[nodiscard]] Value share() const { return rest * (1 / static_cast<double>(whole)); }
-  [[nodiscard]] Value fixed_share() const { return (rest * (2 << kWeightBits) + whole) / (2 * whole); }
+  [[nodiscard]] Value share() const { return rest * (1 / static_cast<double>(denominator)); }
+  [[nodiscard]] Value fixed_share() const { return (rest * (2 << kWeightBits) + denominator) / (2 * denominator); }
 };
 
 /// One axis. The ratio is in lowest terms, so that at a whole one the compiler sees the constant weights.

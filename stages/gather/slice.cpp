@@ -49,6 +49,7 @@ void declare_slice(Registry& registry) {
   registry.push_back(
       {.op = "slice",
        .help = "NumPy's `start:stop` along one axis. Negative numbers count from the end.",
+       .example = "in: planes, axis: 0, start: 1, stop: 2",
        .yields_to_custom = true,
        .parameters = {parameter::integer("axis", "the axis to cut").otherwise("0"),
                       parameter::integer("start", "the first index").otherwise("0"),

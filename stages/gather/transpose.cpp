@@ -55,11 +55,14 @@ Tensor planar(Stage& stage) {
 }  // namespace
 
 void declare_transpose(Registry& registry) {
-  registry.push_back(
-      {.op = "planar", .help = "[H,W,C] to [C,H,W], and [H,W] to [1,H,W]; in a stack, each image.", .lower = planar});
+  registry.push_back({.op = "planar",
+                      .help = "[H,W,C] to [C,H,W], and [H,W] to [1,H,W]; in a stack, each image.",
+                      .example = "in: camera",
+                      .lower = planar});
   registry.push_back(
       {.op = "transpose",
        .help = "`numpy.transpose`.",
+       .example = "in: gray",
        .parameters =
            {parameter::integers("axes", "the input's axes in their new order; reversed by default").optional()},
        .lower = transpose});

@@ -75,12 +75,14 @@ void declare_undistort(Registry& registry) {
   registry.push_back(
       {.op = "undistort",
        .help = "`initUndistortRectifyMap`, or its fisheye twin, and `remap`, by the input's calibration.",
+       .example = "in: left, zoom: 0.9",
        .parameters = {size, parameter::number("zoom", "multiplies the focal lengths").otherwise("1").positive(), method,
                       fill},
        .lower = undistort});
   registry.push_back({.op = "rectify",
                       .help = "As `undistort`, with the calibration's R and P, or as `stereoRectify` from a pair's "
                               "extrinsics. A second input names the other camera, where each has a file of its own.",
+                      .example = "in: left",
                       .max_inputs = 2,
                       .parameters = {size, method, fill},
                       .lower = rectify});

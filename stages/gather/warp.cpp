@@ -74,12 +74,14 @@ void declare_warp(Registry& registry) {
   registry.push_back(
       {.op = "warp",
        .help = "`warpAffine` or `warpPerspective`, with exact coordinates.",
+       .example = "in: camera, matrix: [[1, 0.2, 0], [0, 1, 0]]",
        .parameters = {parameter::array("matrix", "2x3 or 3x3, from input to output").live(),
                       parameter::flag("inverse", "the matrix leads from output to input").otherwise("false"),
                       parameter::size("size", "the result's; the input's by default").optional(), method, fill},
        .lower = warp});
   registry.push_back({.op = "remap",
                       .help = "`remap`, with exact coordinates. The second input is an [H,W,2] map of x and y.",
+                      .example = "in: [camera, map]",
                       .min_inputs = 2,
                       .max_inputs = 2,
                       .parameters = {method, fill},

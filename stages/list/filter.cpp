@@ -41,6 +41,7 @@ void declare_filter(Registry& registry) {
   registry.push_back(
       {.op = "filter",
        .help = "The rows of a list for which a formula holds, in their order.",
+       .example = "in: boxes, where: score > 0.5 and x2 - x1 > 20",
        .yields_to_custom = true,
        .reads_lists = true,
        .parameters = {parameter::texts("where", "a formula as `expr` takes it, of the list's columns"),

@@ -28,7 +28,12 @@ void require_same_channel_order(const Stage& stage) {
 
 template <Value (*kCombine)(const Value&, const Value&, Type)>
 StageType two_input_map(std::string_view op, std::string_view help) {
-  return {.op = op, .help = help, .min_inputs = 2, .max_inputs = 2, .lower = [](Stage& stage) {
+  return {.op = op,
+          .help = help,
+          .example = "in: [gray, before]",
+          .min_inputs = 2,
+          .max_inputs = 2,
+          .lower = [](Stage& stage) {
             require_same_channel_order(stage);
             const Type type = stage.common_type();
             const Definition second = broadcast(stage, stage.input(1), stage.input());

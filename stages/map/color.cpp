@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "runtime/support/yuv.hpp"
 #include "stages/stencil/window.hpp"
 
 namespace pipeline_runtime::stages {
@@ -162,6 +163,7 @@ void declare_color(Registry& registry) {
                       .help = "Any grey, RGB, HSV, YUV or Bayer format to grey, RGB or HSV of the same depth, as "
                               "`cvtColor`. Bayer is bilinear. "
                               "Packed Bayer is unpacked to 16 bits without scaling.",
+                      .example = "in: camera, to: mono8",
                       .accepts_yuv = true,
                       .parameters = {parameter::texts(
                           "to",

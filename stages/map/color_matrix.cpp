@@ -41,6 +41,7 @@ void declare_color_matrix(Registry& registry) {
   registry.push_back(
       {.op = "color_matrix",
        .help = "`matrix @ pixel + offset`.",
+       .example = "in: camera, matrix: [[1.2, 0, 0], [0, 1, 0], [0, 0, 0.9]]",
        .parameters = {parameter::array("matrix", "a row for each output channel").live(),
                       parameter::numbers("offset", "one, or one for each output channel").otherwise("0").live()},
        .lower = color_matrix});

@@ -144,6 +144,7 @@ void declare_expr(Registry& registry) {
   registry.push_back(
       {.op = "expr",
        .help = "A formula over the inputs, their neighbours and the position, as f32.",
+       .example = "in: gray, formula: 'gain * (gray(1, 0) - gray(-1, 0))', params: {gain: 0.5}",
        .max_inputs = kMaxStageInputs,
        .names_inputs = true,
        .parameters = {parameter::texts("formula", "one for all channels, or a list with one for each output channel"),

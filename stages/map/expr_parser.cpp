@@ -18,7 +18,7 @@ constexpr float kMaxNeighbourOffset = 1 << 20;
 
 using Arguments = std::vector<Value>;
 
-/// Conditions stay whole numbers until arithmetic needs them.
+/// Conditions stay integers until arithmetic needs them.
 Value truth(const Value& value) { return value->real ? !equal(value, 0) : value; }
 
 struct Function {
@@ -187,7 +187,7 @@ class Parser {
     return value;
   }
 
-  int whole_constant() {
+  int integer_constant() {
     const Value value = to_float(nested(&Parser::disjunction));
     const float number = value->real_constant();
     if (!value->is_constant() || number != std::floor(number) || std::abs(number) > kMaxNeighbourOffset) {
@@ -202,11 +202,11 @@ class Parser {
     rest_.remove_prefix(name.size());
     for (Reference used{name};;) {
       if (!used.offset && accept("(")) {
-        const int dx = whole_constant();
-        used.offset = {dx, accept(",") ? whole_constant() : 0};
+        const int dx = integer_constant();
+        used.offset = {dx, accept(",") ? integer_constant() : 0};
         expect(")");
       } else if (!used.channel && accept("[")) {
-        used.channel = whole_constant();
+        used.channel = integer_constant();
         expect("]");
       } else {
         const std::string_view written(start, rest_.data() - start);

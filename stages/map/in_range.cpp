@@ -20,7 +20,7 @@ LiveNumbers read_ends(Stage& stage, std::string_view key) {
   return ends;
 }
 
-/// For whole numbers it is rounded, as in OpenCV, and narrowed so that they are compared in their own width.
+/// For integers it is rounded, as in OpenCV, and narrowed so that they are compared in their own width.
 Value end_for(Stage& stage, const LiveNumbers& ends, std::int64_t channel) {
   const std::size_t index = channel % ends.values.size();
   const Type type = stage.input().type;
@@ -79,6 +79,7 @@ void declare_in_range(Registry& registry) {
       {.op = "in_range",
        .help = "`inRange`: 255 where every channel lies from `low` to `high`, else 0, as u8. A channel whose `low` is "
                "above its `high` wraps round, as red's hue needs. NaN and invalid depth give 0.",
+       .example = "in: camera, low: [150, 0, 0], high: [255, 90, 90]",
        .yields_to_custom = true,
        .parameters = {end("low", "the least value; one number, or one for each channel"),
                       end("high", "the greatest, likewise")},

@@ -11,8 +11,8 @@ namespace {
 Tensor table_of(Stage& stage) {
   if (const Tensor* source = stage.source_of("table")) return *source;
   const Numbers entries = stage.array_or_nan("table");
-  const bool is_whole = std::ranges::all_of(entries.values, [](double v) { return v == std::floor(v); });
-  const Type type = stage.result_type(entries.stored_as.value_or(is_whole ? stage.input().type : Type::f32));
+  const bool is_integer = std::ranges::all_of(entries.values, [](double v) { return v == std::floor(v); });
+  const Type type = stage.result_type(entries.stored_as.value_or(is_integer ? stage.input().type : Type::f32));
   return stage.live_table(type, entries.shape, entries.values);
 }
 
@@ -49,7 +49,8 @@ void declare_lut(Registry& registry) {
   registry.push_back(
       {.op = "lut",
        .help = "`table[x]`, with the index clamped. The result has a .npy table's type, or f32 for a list with "
-               "fractions. A list of whole numbers saturates to the input's type, unless `type` is wider.",
+               "fractions. A list of integers saturates to the input's type, unless `type` is wider.",
+       .example = "in: indices, table: [0, 100, 254]",
        .parameters =
            {parameter::array("table", "a list; or rows with a column for each channel of the result").or_nan().live()},
        .lower = lut});

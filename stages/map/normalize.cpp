@@ -29,6 +29,7 @@ Tensor normalize(Stage& stage) {
 void declare_normalize(Registry& registry) {
   registry.push_back({.op = "normalize",
                       .help = "`(x * factor - mean) / std`, as f32.",
+                      .example = "in: camera, mean: [124, 116, 104], std: [58, 57, 57]",
                       .parameters = {parameter::numbers("factor", "one, or one for each channel").otherwise("1").live(),
                                      parameter::numbers("mean", "one, or one for each channel").otherwise("0").live(),
                                      parameter::numbers("std", "one, or one for each channel").otherwise("1").live()},

@@ -23,6 +23,7 @@ void declare_relu(Registry& registry) {
   registry.push_back(
       {.op = "relu",
        .help = "Keeps positive values, up to `max`, and multiplies the rest by `slope`.",
+       .example = "in: planes, max: 6",
        .parameters = {parameter::number("slope", "the factor for x <= 0").otherwise("0").live(),
                       parameter::number("max", "the greatest result").otherwise("inf").or_infinite().live()},
        .lower = relu});

@@ -16,6 +16,7 @@ void declare_scale(Registry& registry) {
   registry.push_back(
       {.op = "scale",
        .help = "`x * factor + offset`.",
+       .example = "in: gray, factor: 1.5, offset: -20",
        .parameters = {parameter::numbers("factor", "one, or one for each channel").otherwise("1").live(),
                       parameter::numbers("offset", "one, or one for each channel").otherwise("0").live()},
        .lower = scale});

@@ -6,7 +6,7 @@
 namespace pipeline_runtime::stages {
 namespace {
 
-/// A whole number is above a value exactly when it is above the value's floor.
+/// An integer is above a value exactly when it is above the value's floor.
 Value limit_for(Stage& stage, Type type) {
   if (is_float(type)) return stage.live_number("value");
   const Range range = {range_of(type).low - 1, range_of(type).high};
@@ -14,9 +14,9 @@ Value limit_for(Stage& stage, Type type) {
     const Value value = source->in_order_as({1})({0});
     if (!value->real) return value;
     // NaN is below nothing, and so no element is above it.
-    const Value whole = select(value < 0, cast(floor(value), Type::i32), cast(floor(value), Type::u32));
+    const Value integer = select(value < 0, cast(floor(value), Type::i32), cast(floor(value), Type::u32));
     return select(value < static_cast<double>(range.low + 1), range.low,
-                  select(is_number(value), clamp(whole, range.low, range.high), range.high));
+                  select(is_number(value), clamp(integer, range.low, range.high), range.high));
   }
   const double value = stage["value"].number();
   return stage.live(static_cast<std::int64_t>(
@@ -39,6 +39,7 @@ void declare_threshold(Registry& registry) {
   registry.push_back(
       {.op = "threshold",
        .help = "255 where `x > value`, else 0, as u8.",
+       .example = "in: gray, value: 128",
        .parameters =
            {parameter::number("value", "the limit, in the tensor's own units").or_infinite().live(),
             parameter::flag("invert", "swaps 0 and 255").otherwise("false"),

@@ -17,7 +17,7 @@ Value least_area(Stage& stage) {
                     range);
 }
 
-/// The whole part is found first, since the sum has more digits than an f32.
+/// The integer part is found first, since the sum has more digits than an f32.
 Value mean_position(const Value& sum, const Value& area) {
   const Value total = clamp(sum, 0, std::int64_t{1} << 62);
   return to_float(total / area) + to_float(total % area) / to_float(area);
@@ -53,6 +53,7 @@ void declare_blobs(Registry& registry) {
        .help =
            "The connected parts of what is not 0, as a list `x1 y1 x2 y2 area x y`: box, pixels and centroid. The "
            "largest come first, and equal ones by their first pixel. `NAME.labels` is i32: a pixel's row plus 1, or 0.",
+       .example = "in: mask, min_area: 50",
        .yields_to_custom = true,
        .parameters =
            {parameter::word("connectivity", {"8", "4"}, "with 4, a shared corner does not connect").otherwise("8"),

@@ -85,6 +85,7 @@ void declare_canny(Registry& registry) {
       {.op = "canny",
        .help =
            "`Canny` on u8: 255 on the thin edges that are stronger than `low` throughout, and than `high` somewhere.",
+       .example = "in: gray, low: 50, high: 150",
        .yields_to_custom = true,
        .parameters =
            {parameter::number("low", "the gradient that continues an edge").within(0, kInfinity).live(),

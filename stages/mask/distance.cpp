@@ -17,6 +17,7 @@ void declare_distance(Registry& registry) {
   registry.push_back(
       {.op = "distance",
        .help = "The exact Euclidean distance to the nearest pixel of a kind, in pixels, as f32.",
+       .example = "in: mask, to: nonzero, max: 32",
        .yields_to_custom = true,
        .parameters = {parameter::word("to", {"zero", "nonzero"}, "the pixels that it is measured to").otherwise("zero"),
                       parameter::number("max", "the result where none is nearer; up to 32 is fastest")

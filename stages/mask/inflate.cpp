@@ -82,6 +82,7 @@ void declare_inflate(Registry& registry) {
   registry.push_back(
       {.op = "inflate",
        .help = "Nav2's inflation layer on u8 costs, in which 254 is lethal and 255 unknown, with exact distances.",
+       .example = "in: costs, resolution: 0.05, inscribed_radius: 0.2, inflation_radius: 0.6",
        .yields_to_custom = true,
        .parameters =
            {parameter::number("inscribed_radius", "cells this near to a lethal one cost 253")

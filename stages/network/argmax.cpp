@@ -36,6 +36,7 @@ void declare_argmax(Registry& registry) {
   registry.push_back(
       {.op = "argmax",
        .help = "The first index of the greatest value, as i32 with the axis dropped. NaN is skipped.",
+       .example = "in: planes",
        .parameters = {parameter::integer(
                           "axis",
                           "by default a colour image's channels, the C of [C,H,W] or [N,C,H,W], or else the last")

@@ -60,6 +60,7 @@ void declare_conv2d(Registry& registry) {
   registry.push_back(
       {.op = "conv2d",
        .help = "ONNX's `Conv` on [C,H,W] or [N,C,H,W].",
+       .example = "in: planes, weights: weights.npy, padding: 1",
        .parameters = {parameter::array("weights", "[out, in / groups, h, w]"),
                       parameter::array("bias", "one for each output channel").optional(),
                       parameter::size("stride", "the step between windows").otherwise("1"),

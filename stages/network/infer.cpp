@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "runtime/plan/program.hpp"
+#include "runtime/program/program.hpp"
 #include "stages/network/ports.hpp"
 
 namespace pipeline_runtime::stages {
@@ -25,8 +25,8 @@ Tensor to_engine(Stage& stage, const Tensor& tensor, const Port& port) {
   const Spec memory = memory_of(port, tensor.shape);
   if (port.type == Type::i64) {
     return stage.define(memory, [&](const Index& at) {
-      const Value whole = tensor.in_order_as({element_count(tensor.shape)})({at[0] / 2});
-      return select(equal(at[0] % 2, 0), whole, select(whole < 0, -1, 0));
+      const Value integer = tensor.in_order_as({element_count(tensor.shape)})({at[0] / 2});
+      return select(equal(at[0] % 2, 0), integer, select(integer < 0, -1, 0));
     });
   }
   return stage.define(memory, [&](const Index& at) {
@@ -125,6 +125,7 @@ void declare_infer(Registry& registry) {
       {.op = "infer",
        .help = "Runs a neural network. Its inputs go by position, or by name as `in: {images: planar}`. Its first "
                "output is NAME, and each is NAME.OUTPUT.",
+       .example = "in: planes, model: model.onnx",
        .max_inputs = kMaxStageInputs,
        .names_inputs = true,
        .yields_to_custom = true,

@@ -68,10 +68,12 @@ void declare_pool(Registry& registry) {
       padding_parameter("one number, or [top, left, bottom, right]; it is never counted")};
   registry.push_back({.op = "max_pool",
                       .help = "ONNX's `MaxPool` on [C,H,W] or [N,C,H,W]. NaN is skipped.",
+                      .example = "in: planes, window: 2",
                       .parameters = parameters,
                       .lower = pool<false>});
   registry.push_back({.op = "avg_pool",
                       .help = "ONNX's `AveragePool` on [C,H,W] or [N,C,H,W].",
+                      .example = "in: planes, window: 3, stride: 2",
                       .parameters = parameters,
                       .lower = pool<true>});
 }

@@ -43,7 +43,7 @@ Spec Sliding::result(std::int64_t channels) const {
   Spec spec{
       .type = in_.type, .shape = {channels, size_.height, size_.width}, .planar = true, .stacked = in_.rank() == 4};
   if (spec.stacked) spec.shape.insert(spec.shape.begin(), in_.shape[0]);
-  const auto real = [](std::int64_t whole) { return static_cast<double>(whole); };
+  const auto real = [](std::int64_t integer) { return static_cast<double>(integer); };
   const Matrix3 to_centre = {real(stride_.width),
                              0,
                              real((window_.width - 1) * dilation_.width) / 2 - real(before_.width),

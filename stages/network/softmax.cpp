@@ -43,6 +43,7 @@ Tensor softmax(Stage& stage) {
 void declare_softmax(Registry& registry) {
   registry.push_back({.op = "softmax",
                       .help = "f32 shares that sum to 1 along an axis. Large numbers do not overflow.",
+                      .example = "in: scores",
                       .yields_to_custom = true,
                       .parameters = {parameter::integer("axis", "the axis of the classes").otherwise("-1")},
                       .lower = softmax});

@@ -1,6 +1,6 @@
 #include "stages/primitives/compact.hpp"
 
-#include "runtime/plan/primitive.hpp"
+#include "runtime/program/primitive.hpp"
 
 namespace pipeline_runtime::stages {
 namespace {

@@ -23,7 +23,7 @@ struct Heaviest {
   Tensor count;
 };
 
-/// At most `most`, by falling weight and then in raster order. `least_weight` is a whole number from 1.
+/// At most `most`, by falling weight and then in raster order. `least_weight` is an integer from 1.
 Heaviest select_heaviest(Stage& stage, const Components& components, const Value& least_weight, std::int64_t most);
 
 /// Each pixel's label, or 0. The `image` is i32.

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "runtime/plan/primitive.hpp"
+#include "runtime/program/primitive.hpp"
 
 #define DEVICE inline
 #include "stages/primitives/lucas_kanade.cuh"
@@ -25,9 +25,9 @@ class HostWindow {
  public:
   explicit HostWindow(const PrimitiveCall& call)
       : call_(call),
-        size_{whole("kWindowWidth"), whole("kWindowHeight")},
-        image_{whole("kWidth"), whole("kHeight")},
-        top_level_(whole("kTopLevel")),
+        size_{integer("kWindowWidth"), integer("kWindowHeight")},
+        image_{integer("kWidth"), integer("kHeight")},
+        top_level_(integer("kTopLevel")),
         stride_(size_.width + 3),
         samples_(static_cast<int>(round_up(std::int64_t{stride_} * size_.height, kChunk))) {
     std::fill_n(pixels_.begin(), samples_ + kMargin, 0);
@@ -72,7 +72,7 @@ class HostWindow {
   static constexpr int kMargin = 4 * (kMaxFlowWindow + 3);
   using Plane = std::array<std::int16_t, round_up((kMaxFlowWindow + 3) * kMaxFlowWindow, kChunk) + kMargin>;
 
-  [[nodiscard]] int whole(std::string_view constant) const { return static_cast<int>(call_.constant(constant)); }
+  [[nodiscard]] int integer(std::string_view constant) const { return static_cast<int>(call_.constant(constant)); }
 
   static std::int32_t dot(const std::int16_t* a, const std::int16_t* b) {
     std::int32_t sum = 0;

@@ -1,7 +1,7 @@
 // The union-find of forest.cuh, which primitives begin with.
 #pragma once
 
-#include "runtime/plan/primitive.hpp"
+#include "runtime/program/primitive.hpp"
 #include "runtime/stage/stage.hpp"
 
 namespace pipeline_runtime::stages {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "runtime/plan/primitive.hpp"
+#include "runtime/program/primitive.hpp"
 
 namespace pipeline_runtime::stages {
 namespace {

@@ -1,4 +1,4 @@
-// The exact Euclidean distance to the nearest site, as far as kReach, on squares that are whole numbers.
+// The exact Euclidean distance to the nearest site, as far as kReach, on squares that are integers.
 //
 // Sites are packed down the columns, a band of 32 rows to a word, so that counting zeros gives a pixel's gap: the
 // distance to the nearest site in its column. Its square distance is the least gap(c)^2 + (x - c)^2 over the columns c

@@ -3,7 +3,7 @@
 
 #include <bit>
 
-#include "runtime/plan/primitive.hpp"
+#include "runtime/program/primitive.hpp"
 
 namespace pipeline_runtime::stages::runs {
 

@@ -19,7 +19,7 @@ inline constexpr int kMaxPenalty = 255;
 struct Matching {
   int disparities = 0;  ///< 64, 128 or 256.
   int paths = 0;        ///< 4 or 8.
-  Value p1;             ///< A whole number up to kMaxPenalty.
+  Value p1;             ///< An integer up to kMaxPenalty.
   Value p2;             ///< Likewise.
   Value uniqueness;
 };

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "runtime/plan/primitive.hpp"
+#include "runtime/program/primitive.hpp"
 
 namespace pipeline_runtime::stages {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "runtime/plan/primitive.hpp"
+#include "runtime/program/primitive.hpp"
 
 #define DEVICE inline
 #include "stages/primitives/spacing.cuh"
@@ -13,12 +13,12 @@ namespace {
 
 void spread_on_cpu(const PrimitiveCall& call) {
   using spacing::Spacing, spacing::Span, spacing::Spot;
-  const auto whole = [&](std::string_view constant) { return static_cast<int>(call.constant(constant)); };
-  const Spacing spacing{whole("kWidth"),  whole("kHeight"), whole("kCellsX"),
-                        whole("kCellsY"), whole("kReach"),  call.number("squared_distance")};
+  const auto integer = [&](std::string_view constant) { return static_cast<int>(call.constant(constant)); };
+  const Spacing spacing{integer("kWidth"),  integer("kHeight"), integer("kCellsX"),
+                        integer("kCellsY"), integer("kReach"),  call.number("squared_distance")};
   const HostRows scratch = call.tensor<std::uint32_t>("taken");
   std::uint32_t* taken = scratch[0];
-  if (whole("kClears") != 0) std::fill_n(taken, scratch.columns(), 0);
+  if (integer("kClears") != 0) std::fill_n(taken, scratch.columns(), 0);
 
   const HostRows sources = call.tensor<std::int32_t>("sources");
   std::int32_t kept = 0;
@@ -29,7 +29,7 @@ void spread_on_cpu(const PrimitiveCall& call) {
     for (int y = rows.first; y <= rows.last; ++y)
       spacing.take_row(spot, y, [&](int word, std::uint32_t bits) { taken[word] |= bits; });
   };
-  if (whole("kHasSeeds") != 0) {
+  if (integer("kHasSeeds") != 0) {
     const HostRows seeds = call.tensor<const float>("seeds");
     const auto count = call.number<std::int32_t>("seed_count");
     for (std::int32_t row = 0; row < count && kept < sources.columns(); ++row) {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <span>
 
-#include "runtime/plan/primitive.hpp"
+#include "runtime/program/primitive.hpp"
 
 namespace pipeline_runtime::stages {
 namespace {

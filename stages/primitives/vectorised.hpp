@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/plan/primitive.hpp"
+#include "runtime/program/primitive.hpp"
 
 namespace pipeline_runtime::stages {
 

@@ -147,10 +147,14 @@ Tensor clahe(Stage& stage) {
 }  // namespace
 
 void declare_equalize(Registry& registry) {
-  registry.push_back({.op = "equalize", .help = "`equalizeHist` on each channel of a u8 image.", .lower = equalize});
+  registry.push_back({.op = "equalize",
+                      .help = "`equalizeHist` on each channel of a u8 image.",
+                      .example = "in: gray",
+                      .lower = equalize});
   registry.push_back(
       {.op = "clahe",
        .help = "`createCLAHE` on each channel of a u8 image.",
+       .example = "in: gray, clip: 2",
        .parameters =
            {parameter::number("clip", "the limit on contrast; 0 for none").otherwise("40").within(0, 1e9).live(),
             parameter::size("tiles", "how many tiles across and down").otherwise("8x8").within(1, kMaxTilesASide)},

@@ -28,14 +28,14 @@ Binning read_binning(const Stage& stage) {
   return {stage.integer("bins"), range[0], range[1]};
 }
 
-/// In whole numbers, after scaling the limits until they are whole too. Nothing if that would overflow.
+/// In integers, after scaling the limits until they are whole too. Nothing if that would overflow.
 std::optional<Contribution> exact_bin(const Value& x, const Binning& binning) {
-  const auto is_whole = [](double limit) {
+  const auto is_integer = [](double limit) {
     return std::abs(limit - std::round(limit)) < 1e-9 && std::abs(limit) < 0x1p36;
   };
   for (std::int64_t scale = 1; scale <= 10'000; ++scale) {
     const auto factor = static_cast<double>(scale);
-    if (!is_whole(binning.low * factor) || !is_whole(binning.high * factor)) continue;
+    if (!is_integer(binning.low * factor) || !is_integer(binning.high * factor)) continue;
     const std::int64_t low = std::llround(binning.low * factor);
     const std::int64_t span = std::llround(binning.high * factor) - low;
     if (span == 0) break;
@@ -76,6 +76,7 @@ void declare_histogram(Registry& registry) {
       {.op = "histogram",
        .help = "Counts as u32 [bins], or [C,bins]. Bins are half-open, the last too; NaN and values outside are not "
                "counted. A second input is a mask.",
+       .example = "in: [gray, mask], bins: 64",
        .max_inputs = 2,
        .parameters = {parameter::integer("bins", "how many").otherwise("256").within(1, kMaxBins),
                       parameter::numbers("range", "[low, high]; the whole type for u8 and u16, else required")

@@ -76,6 +76,7 @@ void declare_reduce(Registry& registry) {
   registry.push_back({.op = "reduce",
                       .help = "f32 [C] or [1]; with `axis`, that axis dropped. NaN and invalid depth are skipped, and "
                               "integers are summed exactly.",
+                      .example = "in: camera, fn: mean",
                       .parameters = {parameter::word("fn", {"sum", "mean", "min", "max"}, "what to compute"),
                                      parameter::integer("axis", "the one axis to reduce").optional()},
                       .lower = reduce});

@@ -35,6 +35,7 @@ void declare_scatter(Registry& registry) {
       {.op = "scatter",
        .help = "Combines values (the first input) into the slots that indices (the second) name. A slot that nothing "
                "reaches is 0, and an index outside is skipped.",
+       .example = "in: [scores, indices], length: 16",
        .min_inputs = 2,
        .max_inputs = 2,
        .parameters = {parameter::integer("length", "the number of slots").within(1, kMaxElements),

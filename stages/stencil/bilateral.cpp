@@ -115,6 +115,7 @@ void declare_bilateral(Registry& registry) {
   registry.push_back(
       {.op = "bilateral",
        .help = "`bilateralFilter`: a blur that keeps edges. NaN, infinity and invalid depth take no part, and stay.",
+       .example = "in: camera, sigma_color: 30, sigma_space: 2",
        .yields_to_custom = true,
        .parameters =
            {parameter::integer("size", "the round window's diameter; odd").otherwise("5").within(3, kMaxBilateralSide),

@@ -19,6 +19,7 @@ void declare_box(Registry& registry) {
   registry.push_back(
       {.op = "box",
        .help = "The mean of a window, as `blur`.",
+       .example = "in: gray, size: 15",
        .parameters = {parameter::size("size", "the window").within(1, kMaxWindowSide), border_parameter()},
        .lower = box});
 }

@@ -27,6 +27,7 @@ void declare_convolve(Registry& registry) {
   registry.push_back(
       {.op = "convolve",
        .help = "`filter2D` on an image or a signal: the kernel is not flipped, and is anchored at half its size.",
+       .example = "in: gray, kernel: [[0, -1, 0], [-1, 5, -1], [0, -1, 0]]",
        .parameters = {parameter::array("kernel", "rows of weights, or a flat list along x"),
                       parameter::size("dilation", "the step between taps").otherwise("1").within(1, kMaxWindowSide),
                       border_parameter()},

@@ -3,7 +3,7 @@
 namespace pipeline_runtime::stages {
 namespace {
 
-/// Narrow integers stay whole, which gives the same numbers as f32 and takes fewer instructions.
+/// Narrow integers stay integers, which gives the same numbers as f32 and takes fewer instructions.
 Value sample(const Window& window, const Index& at, int dx, int dy) {
   const Value value = window.at(at, dx, dy);
   return size_of(window.tensor.type) <= 2 ? value : to_float(value);
@@ -41,12 +41,14 @@ void declare_derivatives(Registry& registry) {
   registry.push_back(
       {.op = "sobel",
        .help = "The 3x3 `Sobel` gradient: i16 for u8, else f32.",
+       .example = "in: gray, mode: x",
        .parameters = {parameter::word("mode", {"l1", "l2", "x", "y"}, "abs(x) + abs(y), the length, or one component")
                           .otherwise("l1"),
                       border_parameter()},
        .lower = sobel});
   registry.push_back({.op = "laplacian",
                       .help = "The five-point `Laplacian`: i16 for u8, else f32.",
+                      .example = "in: gray",
                       .parameters = {border_parameter()},
                       .lower = laplacian});
 }

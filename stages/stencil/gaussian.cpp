@@ -30,7 +30,7 @@ std::vector<double> bell(std::int64_t size, double sigma) {
 }
 
 /// Rounds the weights as OpenCV does, carrying each error inwards, and returns the bits of fraction that they need.
-int make_whole(std::vector<double>& weights) {
+int make_integers(std::vector<double>& weights) {
   const std::size_t middle = weights.size() / 2;
   double error = 0;
   weights[middle] = 1 << kFixedPointBits;
@@ -69,7 +69,7 @@ Tensor gaussian(Stage& stage) {
   if (in.type != Type::u8 || is_float(stage.result_type(in.type))) {
     return stage.result(blurred, reduce_separably(stage, in, border_of(stage), Reduction::dot, along_x, along_y));
   }
-  const int bits = make_whole(along_x) + make_whole(along_y);
+  const int bits = make_integers(along_x) + make_integers(along_y);
   const Definition sum = reduce_separably(stage, in, border_of(stage), Reduction::sum, along_x, along_y);
   return stage.result(blurred, [&](const Index& at) { return round_fixed(sum(at), bits); });
 }
@@ -80,6 +80,7 @@ void declare_gaussian(Registry& registry) {
   registry.push_back(
       {.op = "gaussian",
        .help = "`GaussianBlur`. Give `size`, `sigma` or both.",
+       .example = "in: camera, sigma: 2",
        .parameters = {parameter::size("size", "the window, with odd sides").optional().within(1, kMaxWindowSide),
                       parameter::number("sigma", "the standard deviation, in pixels").optional().within(0, 500),
                       border_parameter()},

@@ -28,6 +28,7 @@ Tensor median(Stage& stage) {
 void declare_median(Registry& registry) {
   registry.push_back({.op = "median",
                       .help = "`medianBlur`, with the border `clamp`. NaN is skipped.",
+                      .example = "in: gray, size: 5",
                       .parameters = {parameter::size("size", "3 or 5").otherwise("3")},
                       .lower = median});
 }

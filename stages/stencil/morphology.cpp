@@ -43,10 +43,12 @@ void declare_morphology(Registry& registry) {
       parameter::word("shape", {"rect", "ellipse", "cross"}, "as `getStructuringElement`").otherwise("rect")};
   registry.push_back({.op = "erode",
                       .help = "The least value in a window. Pixels outside take no part.",
+                      .example = "in: mask, size: 5",
                       .parameters = parameters,
                       .lower = morphology<Reduction::min>});
   registry.push_back({.op = "dilate",
                       .help = "The greatest value in a window. Pixels outside take no part.",
+                      .example = "in: mask, size: 9, shape: ellipse",
                       .parameters = parameters,
                       .lower = morphology<Reduction::max>});
 }

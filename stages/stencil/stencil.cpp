@@ -48,6 +48,7 @@ Tensor stencil(Stage& stage) {
 void declare_stencil(Registry& registry) {
   registry.push_back({.op = "stencil",
                       .help = "A weighted sum of neighbours on a signal, an image or a [D,H,W] volume.",
+                      .example = "in: gray, points: [[-1, 0, 0.5], [1, 0, 0.5]]",
                       .parameters = {parameter::array("points", "[dx, w], [dx, dy, w] or [dx, dy, dz, w] for each"),
                                      border_parameter()},
                       .lower = stencil});

@@ -29,6 +29,7 @@ void declare_temporal(Registry& registry) {
       {.op = "temporal",
        .help = "`alpha * x + (1 - alpha) * last`, with `last` kept in f32. Just `x` on the first frame, where either "
                "is invalid, or where they differ by more than `delta`.",
+       .example = "in: depth, alpha: 0.3, delta: 0.05",
        .parameters = {parameter::number("alpha", "the new frame's share").otherwise("0.4").within(0, 1).live(),
                       parameter::number("delta", "in metres on depth formats, a depth16 step being 1 mm")
                           .otherwise("inf")

@@ -3,7 +3,7 @@
 #include <future>
 #include <thread>
 
-#include "platform/cuda/device.hpp"
+#include "platform/cuda/device/device.hpp"
 
 namespace pipeline_runtime {
 namespace {

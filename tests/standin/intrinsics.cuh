@@ -247,15 +247,15 @@ DEVICE f32 add_rounding_down(f32 a, f32 b) {
   return (a - (sum - part)) + (b - part) < 0 ? nextafterf(sum, -__builtin_inff()) : sum;
 }
 
-DEVICE f32 rounded_root(i64 whole) { return f32(__builtin_sqrt(double(whole))); }
+DEVICE f32 rounded_root(i64 integer) { return f32(__builtin_sqrt(double(integer))); }
 
 DEVICE i32 bits_of(f32 x) { return __builtin_bit_cast(i32, x); }
 DEVICE f32 from_bits(u32 bits) { return __builtin_bit_cast(f32, bits); }
 DEVICE f32 least(f32 a, f32 b) { return b != b || a < b || (a == b && bits_of(a) < 0) ? a : b; }
 DEVICE f32 greatest(f32 a, f32 b) { return b != b || a > b || (a == b && bits_of(a) >= 0) ? a : b; }
 
-DEVICE i64 saturate(f32 whole, i64 low, i64 high) {
-  return whole != whole ? 0 : whole <= f32(low) ? low : whole >= f32(high) ? high : i64(whole);
+DEVICE i64 saturate(f32 integer, i64 low, i64 high) {
+  return integer != integer ? 0 : integer <= f32(low) ? low : integer >= f32(high) ? high : i64(integer);
 }
 DEVICE i32 to_i32(f32 x) { return i32(saturate(rintf(x), -2147483648LL, 2147483647LL)); }
 DEVICE i32 floor_to_i32(f32 x) { return to_i32(floorf(x)); }

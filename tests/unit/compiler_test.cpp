@@ -115,12 +115,12 @@ TEST(FloatRanges, HoldEveryValue) {
       const float value = evaluate(terms.back())->real_constant();
       ASSERT_TRUE(std::isnan(value) ? range.may_be_nan : range.low <= value && value <= range.high)
           << "trial " << trial;
-      ASSERT_TRUE(!range.is_whole || value == std::floor(value)) << "trial " << trial;
+      ASSERT_TRUE(!range.is_integer || value == std::floor(value)) << "trial " << trial;
     }
   }
 }
 
-TEST(FloatRanges, LetWholeNumbersComputeWhatNeverRounds) {
+TEST(FloatRanges, LetIntegersComputeWhatNeverRounds) {
   const Value x = coordinate(0, {0, 255});
   EXPECT_TRUE(cast(2.0F * to_float(x) - 7.0F, Type::i16) == x * 2 - 7);
   EXPECT_TRUE((to_float(x) > 5.0F) == (x > 5));

@@ -69,7 +69,7 @@ TEST(Simplifier, FoldsCastsAsTheBackEndsComputeThem) {
   EXPECT_TRUE(std::signbit(min(0.0F, -0.0F)->real_constant()));
 }
 
-TEST(Simplifier, NeverChangesAWholeNumberOrMisjudgesItsRange) {
+TEST(Simplifier, NeverChangesAnIntegerOrMisjudgesItsRange) {
   std::mt19937 random(1);
   for (int trial = 0; trial < 2000; ++trial) {
     const std::int64_t x = static_cast<std::int64_t>(random() % 41) - 20;

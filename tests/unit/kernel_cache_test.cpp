@@ -1,4 +1,4 @@
-#include "platform/cuda/kernel_cache.hpp"
+#include "platform/cuda/compile/kernel_cache.hpp"
 
 #include <gtest/gtest.h>
 #include <sys/resource.h>

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "platform/io/listing.hpp"
-#include "runtime/run/statistics.hpp"
+#include "runtime/support/statistics.hpp"
 #include "runtime/tensor/type.hpp"
 #include "tools/cli/pace.hpp"
 

@@ -84,7 +84,7 @@ Writers check_destinations(const Arguments& arguments, const Description& descri
         Writer& writer = writers.emplace_back(Writer{index, io::Sink(outputs[index], path)});
         if (arguments.runs()) writer.sink.check_writable();
         if (!writer.sink.is_video()) return paths.add(path, writer.sink.is_numbered() ? numbered : written, owner);
-        writer.video = io::open_video_writer(path, outputs[index].shape, rate_of_videos(arguments, sources),
+        writer.video = io::open_video_writer(path, outputs[index], rate_of_videos(arguments, sources),
                                              std::chrono::duration<double>(arguments.timeout));
         for (const std::string& file : writer.video->files) paths.add(file, numbered, owner);
         give_notices(writer.video->notices);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "platform/io/sink.hpp"
+#include "platform/io/samples.hpp"
 #include "tools/cli/reports.hpp"
 
 namespace pipeline_runtime::cli {
@@ -23,7 +23,7 @@ Json json_of(const std::vector<Matrix3>& matrices, bool is_stack) {
 }
 
 Json json_of(const TensorInfo& tensor, const Report& report) {
-  Json entry = {{"type", pipeline_runtime::name_of(tensor.type)}, {"shape", tensor.shape}};
+  Json entry = {{"type", io::type_name(tensor)}, {"shape", tensor.shape}};
   if (!tensor.format.empty()) entry["format"] = tensor.format;
   if (!tensor.transforms.empty()) entry["transform"] = json_of(tensor.transforms, tensor.stacked);
   if (!tensor.camera_matrices.empty()) entry["camera_matrix"] = json_of(tensor.camera_matrices, tensor.stacked);

@@ -4,11 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <map>
 #include <span>
 
-#include "platform/io/sink.hpp"
+#include "platform/io/samples.hpp"
 
 namespace pipeline_runtime::cli {
 namespace {
@@ -23,9 +22,9 @@ Description as_reference(Description description) {
   return description;
 }
 
-double typical_size(const Array& values) {
+double typical_size(const io::Samples& values) {
   double sum = 0;
-  for (std::int64_t i = 0; i < values.size(); ++i) sum += std::isfinite(values.get(i)) ? std::abs(values.get(i)) : 0;
+  for (std::int64_t i = 0; i < values.size(); ++i) sum += std::isfinite(values[i]) ? std::abs(values[i]) : 0;
   return sum / static_cast<double>(values.size());
 }
 
@@ -34,15 +33,16 @@ double typical_size(const Array& values) {
 std::string find_difference(const TensorInfo& output, const View& got, const View& expected) {
   if (got.rows != expected.rows)
     return fmt::format("it has {} row(s), and unfused on the CPU {}", got.rows, expected.rows);
-  const Array a = io::samples_in(got, output);
-  const Array b = io::samples_in(expected, output);
-  if (got.rows == 0 || std::memcmp(a.data(), b.data(), a.bytes()) == 0) return {};
-  const double floor = output.exact ? 0 : is_float(output.type) ? kRelativeTolerance * typical_size(b) : 1;
+  const io::Samples a(output, got);
+  const io::Samples b(output, expected);
+  if (a.has_same_bytes(b)) return {};
+  const bool is_float = output.type == Type::f32 || output.type == Type::f16;
+  const double floor = output.exact ? 0 : is_float ? kRelativeTolerance * typical_size(b) : 1;
   std::int64_t wrong = 0;
   std::int64_t first = 0;
   for (std::int64_t i = 0; i < a.size(); ++i) {
-    const double x = a.get(i);
-    const double y = b.get(i);
+    const double x = a[i];
+    const double y = b[i];
     const bool is_same = (std::isnan(x) && std::isnan(y)) || (x == y && std::signbit(x) == std::signbit(y));
     const bool is_close =
         !output.exact && std::isfinite(y) && std::abs(x - y) <= floor + kRelativeTolerance * std::abs(y);
@@ -50,8 +50,8 @@ std::string find_difference(const TensorInfo& output, const View& got, const Vie
   }
   if (wrong == 0) return {};
   return fmt::format(
-      "{} of {} elements differ; element {} is {}, and unfused on the CPU {}{}", wrong, a.size(), first, a.get(first),
-      b.get(first),
+      "{} of {} elements differ; element {} is {}, and unfused on the CPU {}{}", wrong, a.size(), first, a[first],
+      b[first],
       output.exact
           ? ""
           : "; if one formula compares or rounds the value of a function such as exp, split it into two stages");

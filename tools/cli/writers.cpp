@@ -19,7 +19,7 @@ void Writers::write(const Result& result, bool takes_every_frame, Failures& fail
   for (auto writer = writers_.begin(); writer != writers_.end();) {
     const auto write = [&] {
       const View& samples = result.outputs()[writer->output];
-      writer->video ? writer->video->write(result.stamp(), writer->sink.picture_of(samples))
+      writer->video ? writer->video->write(result.stamp(), samples)
                     : writer->sink.write(result.stamp(), time_, samples);
     };
     const bool has_failed = writer->sink.takes_every_frame() == takes_every_frame && !failures.attempt(write);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "platform/cpu/bytecode.hpp"
-#include "runtime/plan/program.hpp"
+#include "runtime/program/program.hpp"
 
 namespace pipeline_runtime::cpu {
 

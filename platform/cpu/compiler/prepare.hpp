@@ -5,7 +5,7 @@
 //     a count, stored as u32        becomes    a number up to how many were counted, which fits in i32
 #pragma once
 
-#include "runtime/plan/program.hpp"
+#include "runtime/program/program.hpp"
 
 namespace pipeline_runtime::cpu {
 

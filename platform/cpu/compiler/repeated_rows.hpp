@@ -7,7 +7,7 @@
 
 #include <vector>
 
-#include "runtime/plan/program.hpp"
+#include "runtime/program/program.hpp"
 
 namespace pipeline_runtime::cpu {
 

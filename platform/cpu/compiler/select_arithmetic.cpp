@@ -43,8 +43,8 @@ Operand Selector::emit_real(const Value& value) {
     }
     case Op::to_float: {
       if (const std::optional<Field> field = as_field(value)) return extracted(*field, kReal);
-      const Operand whole = emit(value[0], exact(value[0], sizeof(float)).type);
-      return out_.add({convert(whole.type, kReal), {result_for(value, kReal)}, {whole}});
+      const Operand integer = emit(value[0], exact(value[0], sizeof(float)).type);
+      return out_.add({convert(integer.type, kReal), {result_for(value, kReal)}, {integer}});
     }
     case Op::to_i32:
       if (const std::optional<Operand> rounded = emit_saturated(value, sizeof(float))) return *rounded;
@@ -166,7 +166,7 @@ std::optional<Operand> Selector::emit_saturated(const Value& value, std::int64_t
   return rescaled(emit(inner, from), {shift, range, lane_of(value, std::min(least_size, size_of(from)))});
 }
 
-Operand Selector::emit_whole(const Value& value, std::int64_t least_size) {
+Operand Selector::emit_integer(const Value& value, std::int64_t least_size) {
   const Op op = value->op;
   if (const std::optional<Operand> saturated = emit_saturated(value, least_size)) return *saturated;
   if (op == Op::select) return emit_select(value);

@@ -18,9 +18,9 @@ Value word_at(const Value& load, const auto& place, std::int64_t rows, std::int6
 Selector::Place Selector::place_of(const Value& load) const {
   const TensorEntry& tensor = program_.tensors[load->number];
   const Address address = address_of(tensor.spec.shape, load->operands);
-  const auto split = [](const Value& whole) {
-    const Offset parts = split_offset(whole);
-    return parts.base->is_wide() || std::abs(parts.offset) > INT32_MAX ? Offset{whole} : parts;
+  const auto split = [](const Value& index) {
+    const Offset parts = split_offset(index);
+    return parts.base->is_wide() || std::abs(parts.offset) > INT32_MAX ? Offset{index} : parts;
   };
   const Offset row = split(address.row);
   const Offset index = split(address.column * tensor.layout().channels + address.channel);

@@ -82,7 +82,7 @@ Operand Selector::compute(const Value& value, std::int64_t least_size) {
     case Op::tap: return neighbour(value, value->dx, value->dy);
     case Op::window: return emit_window(value, least_size);
     case Op::load: return emit_load(value);
-    default: return value->operands.back()->real || value->real ? emit_real(value) : emit_whole(value, least_size);
+    default: return value->operands.back()->real || value->real ? emit_real(value) : emit_integer(value, least_size);
   }
 }
 

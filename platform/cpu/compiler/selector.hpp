@@ -7,7 +7,7 @@
 #include "platform/cpu/compiler/assembler.hpp"
 #include "platform/cpu/compiler/lanes.hpp"
 #include "platform/cpu/loops/operations.hpp"
-#include "runtime/plan/program.hpp"
+#include "runtime/program/program.hpp"
 
 namespace pipeline_runtime::cpu {
 
@@ -16,7 +16,7 @@ inline Value loaded(const Value& row, const Value& column, const Attributes& whi
   return make_node(Op::native, {row, column}, which);
 }
 
-/// Of whole numbers, with constant weights.
+/// Of integers, with constant weights.
 inline bool is_sum(const Value& value) {
   if (value->op == Op::window) return value->stencil->reduction == Reduction::sum;
   return value->op == Op::add || value->op == Op::subtract || (value->op == Op::multiply && value[1]->is_constant());
@@ -31,7 +31,7 @@ class Selector {
   /// From now on, the value and its neighbours through this border are read from the layer.
   void use_layer(const Value& value, Border border, int layer) { layers_[value].emplace(border, layer); }
 
-  /// A whole number that the type cannot hold wraps.
+  /// An integer that the type cannot hold wraps.
   Operand emit(const Value& value, Type type);
   /// Of the lanes that it is computed in.
   std::int64_t size_of_lanes(const Value& value) { return size_of(exact(value).type); }
@@ -90,7 +90,7 @@ class Selector {
 
   // select_arithmetic.cpp
   Operand emit_real(const Value& value);
-  Operand emit_whole(const Value& value, std::int64_t least_size);
+  Operand emit_integer(const Value& value, std::int64_t least_size);
   Operand emit_plainly(const Value& value, Type type);
   Operand emit_select(const Value& value);
   Operand emit_fma(const Value& value);

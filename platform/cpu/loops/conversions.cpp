@@ -45,7 +45,7 @@ Operation convert(Type from, Type to) {
 }
 
 Operation rescale(Type from, Type to) {
-  return with_whole_lanes(from, [&]<class From>(From) {
+  return with_integer_lanes(from, [&]<class From>(From) {
     return with_size(size_of(to), []<class To>(To) {
       return rescale_to<From, std::conditional_t<(sizeof(To) < sizeof(From)), To, From>>();
     });

@@ -101,7 +101,7 @@ using BitsOf = std::conditional_t<
     sizeof(T) == 1, std::uint8_t,
     std::conditional_t<sizeof(T) == 2, std::uint16_t, std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>>>;
 
-/// Calls `visit` with a whole number of this size, for a loop that does not mind its sign.
+/// Calls `visit` with an integer of this size, for a loop that does not mind its sign.
 template <class Visitor>
 Operation with_size(std::int64_t size, Visitor&& visit) {
   if (size <= 2) return size == 1 ? visit(std::uint8_t{}) : visit(std::uint16_t{});
@@ -109,7 +109,7 @@ Operation with_size(std::int64_t size, Visitor&& visit) {
 }
 
 template <class Visitor>
-Operation with_whole_lanes(Type type, Visitor&& visit) {
+Operation with_integer_lanes(Type type, Visitor&& visit) {
   return type == Type::i16 ? visit(std::int16_t{}) : with_size(size_of(type), visit);
 }
 
@@ -122,7 +122,7 @@ Operation with_index_lanes(Type type, Visitor&& visit) {
 
 template <class Visitor>
 Operation with_lanes(Type type, Visitor&& visit) {
-  return type == Type::f32 ? visit(float{}) : with_whole_lanes(type, visit);
+  return type == Type::f32 ? visit(float{}) : with_integer_lanes(type, visit);
 }
 
 /// Calls `visit` with the indices below `count`, which must be one of the choices.

@@ -79,12 +79,12 @@ Operation median_taker(std::index_sequence<kIndex...> /*side*/) {
 }  // namespace
 
 Operation sort_column(Type type, std::size_t side) {
-  return with_whole_lanes(
+  return with_integer_lanes(
       type, [&]<class T>(T) { return with_count<3, 5>(side, [](auto rows) { return sorter<T>(rows); }); });
 }
 
 Operation median_of_columns(Type type, std::size_t side) {
-  return with_whole_lanes(
+  return with_integer_lanes(
       type, [&]<class T>(T) { return with_count<3, 5>(side, [](auto ranks) { return median_taker<T>(ranks); }); });
 }
 

@@ -1,6 +1,6 @@
 // The loops that instructions run. Each function picks the one for its types, and for this CPU.
 //
-// Lanes compute in u8, i16, u16, i32, i64 or f32. Whole numbers wrap, so sums and products are right if they fit.
+// Lanes compute in u8, i16, u16, i32, i64 or f32. Integers wrap, so sums and products are right if they fit.
 #pragma once
 
 #include <cstdint>
@@ -19,7 +19,7 @@ inline constexpr std::int64_t kMaxRounded = 1 << 22;
 
 // arithmetic.cpp
 
-/// Lane by lane, on operands of one type. A condition is a whole number of that size.
+/// Lane by lane, on operands of one type. A condition is an integer of that size.
 Operation arithmetic(Op op, Type type);
 /// Op::min or Op::max of floats, where the second is no NaN, nor a zero that the other zero would beat.
 Operation bound(Op op);
@@ -53,7 +53,7 @@ struct SumLoop {
 /// The first operand plus each term times its number. After kMaxTerms of those come the numbers of a rescale.
 Operation weighted_sum(const SumLoop& loop);
 
-// medians.cpp. The side is 3 or 5, and the type is whole.
+// medians.cpp. The side is 3 or 5, and the type is an integer.
 
 /// Sorts as many operands as the side into as many results.
 Operation sort_column(Type type, std::size_t side);

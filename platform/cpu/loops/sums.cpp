@@ -1,4 +1,4 @@
-// The loops for weighted sums of whole numbers.
+// The loops for weighted sums of integers.
 #include "platform/cpu/loops/dispatch.hpp"
 #include "platform/cpu/loops/madd.hpp"
 #include "platform/cpu/loops/rescaler.hpp"
@@ -45,7 +45,7 @@ Operation weighted_sum(const SumLoop& loop) {
   if (size_of(loop.total) == 2)
     return loop.term == Type::u8 ? sum_of<std::uint8_t, std::uint16_t>(loop)
                                  : sum_of<std::uint16_t, std::uint16_t>(loop);
-  return with_whole_lanes(loop.term, [&]<class Term>(Term) {
+  return with_integer_lanes(loop.term, [&]<class Term>(Term) {
     return sum_of<Term, std::conditional_t<sizeof(Term) == 8, std::int64_t, std::int32_t>>(loop);
   });
 }

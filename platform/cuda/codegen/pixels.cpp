@@ -13,7 +13,7 @@ bool varies_with_x(const Value& value) { return (value->varies & kVariesWithX) !
 /// Pixels beyond the domain are computed too, and discarded. Their loads may touch a row's padding, but no more.
 void keep_inside(const TensorEntry& tensor, Index& index) {
   Shape extents = tensor.spec.shape;
-  extents[extents.size() - (is_interleaved(extents) ? 2 : 1)] = tensor.layout().padded_columns;
+  extents[extents.size() - (has_channels_last(extents) ? 2 : 1)] = tensor.layout().padded_columns;
   for (std::size_t axis = 0; axis < index.size(); ++axis)
     index[axis] = through_border(index[axis], extents[axis], Border::zero);
 }

@@ -1,4 +1,4 @@
-// Single operations, and conversions by magic numbers: between 2^23 and 2^24 a float's low bits are a whole number, so
+// Single operations, and conversions by magic numbers: between 2^23 and 2^24 a float's low bits are an integer, so
 // an addition converts. The GPU's own conversions have an eighth of that rate.
 #include <bit>
 #include <stdexcept>
@@ -58,14 +58,14 @@ std::pair<Opcode, const char*> function_of(Op op) {
 Id ValueSelector::arithmetic(const Value& value, std::vector<Id> operands) {
   const Op op = value->op;
   const Kind kind = kind_of(value);
-  const bool is_whole = !value->operands.back()->real;
+  const bool is_integer = !value->operands.back()->real;
   const bool is_wide = value->has_wide_arithmetic();
-  if (is_whole && is_wide && op <= Op::equal) operands[0] = code_.add({Opcode::widen, Kind::i64, {operands[0]}});
-  if (is_whole && (op == Op::divide || op == Op::remainder)) return whole_division(value, std::move(operands));
+  if (is_integer && is_wide && op <= Op::equal) operands[0] = code_.add({Opcode::widen, Kind::i64, {operands[0]}});
+  if (is_integer && (op == Op::divide || op == Op::remainder)) return integer_division(value, std::move(operands));
   if (op == Op::abs || op == Op::min || op == Op::max) {
-    const std::string type = !is_whole ? "" : is_wide ? "<i64>" : "<i32>";
+    const std::string type = !is_integer ? "" : is_wide ? "<i64>" : "<i32>";
     if (op == Op::abs)
-      return code_.add({Opcode::abs, kind, std::move(operands), 0, 0, is_whole ? "magnitude" + type : "fabsf"});
+      return code_.add({Opcode::abs, kind, std::move(operands), 0, 0, is_integer ? "magnitude" + type : "fabsf"});
     return code_.add({op == Op::min ? Opcode::min : Opcode::max, kind, std::move(operands), 0, 0, type});
   }
   if (op == Op::round_to_half) {
@@ -77,7 +77,7 @@ Id ValueSelector::arithmetic(const Value& value, std::vector<Id> operands) {
   return code_.add({opcode, kind, std::move(operands), 0, 0, name});
 }
 
-Id ValueSelector::whole_division(const Value& value, std::vector<Id> operands) {
+Id ValueSelector::integer_division(const Value& value, std::vector<Id> operands) {
   const bool divides = value->op == Op::divide;
   const bool is_wide = value->has_wide_arithmetic();
   const auto divisor = static_cast<std::uint64_t>(value[1]->range.low);
@@ -104,13 +104,13 @@ std::optional<Id> ValueSelector::plus_two_to_the_23(const Value& real) {
   return code_.add({Opcode::from_bits, Kind::f32, {code_.pick(std::move(bytes))}});
 }
 
-/// Of a whole number that is rounded from a small float: that float plus kSignedMagic, rounded the same way.
-std::optional<Id> ValueSelector::rounded_into_low_bits(const Value& whole) {
-  if (whole->op != Op::to_i32 || !whole[0]->float_range.is_below(kLargestForMagic)) return std::nullopt;
-  const bool rounds_down = whole[0]->op == Op::floor;
+/// Of an integer that is rounded from a small float: that float plus kSignedMagic, rounded the same way.
+std::optional<Id> ValueSelector::rounded_into_low_bits(const Value& integer) {
+  if (integer->op != Op::to_i32 || !integer[0]->float_range.is_below(kLargestForMagic)) return std::nullopt;
+  const bool rounds_down = integer[0]->op == Op::floor;
   return code_.add({rounds_down ? Opcode::add_rounding_down : Opcode::add,
                     Kind::f32,
-                    {(*this)(rounds_down ? whole[0][0] : whole[0]), code_.constant(kSignedMagic)}});
+                    {(*this)(rounds_down ? integer[0][0] : integer[0]), code_.constant(kSignedMagic)}});
 }
 
 std::optional<Id> ValueSelector::by_magic_number(const Value& value) {

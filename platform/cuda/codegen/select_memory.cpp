@@ -80,12 +80,13 @@ ByteOf ValueSelector::place_of(const Value& load) {
 Id ValueSelector::element(const Value& load) {
   const Type type = loaded_type(load).value();
   const Vectors::Element where = vectors_.elements.at(load);
-  const VectorLoad& whole = vectors_.loads[where.vector];
+  const VectorLoad& enclosing = vectors_.loads[where.vector];
   const auto [word, byte] = place_of(load);
   const auto convert = [&](Id bits, std::string function) {
     return code_.add({Opcode::convert, kind_of(load), {bits}, 0, 0, std::move(function)});
   };
-  if (type == Type::i64) return code_.add({Opcode::join_words, Kind::i64, {word, vector(whole, where.byte / 4 + 1)}});
+  if (type == Type::i64)
+    return code_.add({Opcode::join_words, Kind::i64, {word, vector(enclosing, where.byte / 4 + 1)}});
   if (type == Type::u32) return code_.add({Opcode::join_words, Kind::i64, {word, code_.constant(0)}});
   if (size_of(type) == 4) return type == Type::f32 ? code_.add({Opcode::from_bits, Kind::f32, {word}}) : word;
   // The compiler would shift and mask.
@@ -93,11 +94,11 @@ Id ValueSelector::element(const Value& load) {
   if (type == Type::u8 && (byte == 1 || byte == 2)) return code_.pick({{word, byte}, zero, zero, zero});
   const Id low = byte == 0 ? word : code_.add({Opcode::word_shift_right, Kind::i32, {word}, 8 * byte});
   if (type == Type::f16) return convert(low, "from_half");
-  const bool is_alone = byte + size_of(type) == 4 || (whole.words.empty() && whole.bytes == size_of(type));
+  const bool is_alone = byte + size_of(type) == 4 || (enclosing.words.empty() && enclosing.bytes == size_of(type));
   return is_alone && range_of(type).low == 0 ? low : convert(low, std::string(name_of(type)));
 }
 
-/// The low bytes of a whole number. One that is only moved, or shifted by whole bytes, is not unpacked.
+/// The low bytes of an integer. One that is only moved, or shifted by whole bytes, is not unpacked.
 std::vector<ByteOf> ValueSelector::bytes_of(const Value& value, std::int64_t count) {
   std::int64_t held = count;
   ByteOf lowest;
@@ -127,10 +128,10 @@ std::vector<ByteOf> ValueSelector::bytes_of(const Value& value, std::int64_t cou
 Id ValueSelector::pack(std::span<const Value> elements, Type type) {
   if (type == Type::u8 &&
       std::ranges::any_of(elements, [](const Value& v) { return before_saturation(v).has_value(); })) {
-    std::vector<Id> wholes;
-    for (const Value& value : elements) wholes.push_back((*this)(before_saturation(value).value_or(value)));
-    wholes.resize(4, code_.constant(0));
-    return code_.add({Opcode::pack_saturated, Kind::i32, std::move(wholes)});
+    std::vector<Id> integers;
+    for (const Value& value : elements) integers.push_back((*this)(before_saturation(value).value_or(value)));
+    integers.resize(4, code_.constant(0));
+    return code_.add({Opcode::pack_saturated, Kind::i32, std::move(integers)});
   }
   std::vector<ByteOf> bytes;
   for (const Value& value : elements) {

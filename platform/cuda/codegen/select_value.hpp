@@ -49,10 +49,10 @@ class ValueSelector {
 
   // select_arithmetic.cpp
   Id arithmetic(const Value& value, std::vector<Id> operands);
-  Id whole_division(const Value& value, std::vector<Id> operands);
+  Id integer_division(const Value& value, std::vector<Id> operands);
   std::optional<Id> by_magic_number(const Value& value);
   std::optional<Id> plus_two_to_the_23(const Value& real);
-  std::optional<Id> rounded_into_low_bits(const Value& whole);
+  std::optional<Id> rounded_into_low_bits(const Value& integer);
 
   Builder& code_;
   KernelContext& context_;

@@ -58,8 +58,8 @@ class WindowWriter {
   Value dot_by_rows() {
     const WeightTable table(stencil_);
     const std::int64_t width = std::ssize(table.columns);
-    const Value& whole = window_[0]->op == Op::to_float ? window_[0][0] : window_[0];
-    const bool is_never_negative = whole->range.low >= 0 && !whole->real;
+    const Value& source = window_[0]->op == Op::to_float ? window_[0][0] : window_[0];
+    const bool is_never_negative = source->range.low >= 0 && !source->real;
     return fold(Op::fold_dot, table.rows, [&](const Value& step) {
       const Value row = step * table.row_step + (stencil_.rows.low + spot_.row);
       std::vector<Value> terms;
@@ -69,11 +69,11 @@ class WindowWriter {
                  {.number = static_cast<std::int64_t>(Opcode::weight), .is_real = true, .stencil = window_->stencil});
         const Value sample =
             pixels_.sample_in_loop(window_, spot_.column + static_cast<int>(table.columns[i]), row).value();
-        bool is_whole = true;
+        bool has_no_zero = true;
         for (std::int64_t at = i; at < std::ssize(table.weights); at += width)
-          is_whole = is_whole && table.weights[at] != 0;
+          has_no_zero = has_no_zero && table.weights[at] != 0;
         terms.insert(terms.end(),
-                     {weight, is_whole || is_never_negative ? sample : select(equal(weight, 0), 0, sample)});
+                     {weight, has_no_zero || is_never_negative ? sample : select(equal(weight, 0), 0, sample)});
       }
       return terms;
     });

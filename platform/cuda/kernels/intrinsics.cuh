@@ -212,7 +212,7 @@ DOT(dot_low_bytes, "dp2a.lo.u32.u32")  // The halves of `a` by two bytes of `b`.
 DOT(dot_high_bytes, "dp2a.hi.u32.u32")
 DOT(dot_signed_bytes, "dp2a.lo.u32.s32")  // Likewise by two signed ones.
 
-// On two whole numbers up to 0x7BFF in each word, which are ordered as the f16 numbers with their bits.
+// On two integers up to 0x7BFF in each word, which are ordered as the f16 numbers with their bits.
 #define ON_PAIRS(name, instruction)                                  \
   DEVICE u32 name(u32 a, u32 b) {                                    \
     u32 result;                                                      \
@@ -231,7 +231,7 @@ ON_PAIRS(greatest_of_pairs, "max.f16x2")
 
 DEVICE f32 add_rounding_down(f32 a, f32 b) { return __fadd_rd(a, b); }
 /// As exact as an f32 can be, although the number may have more digits than one.
-DEVICE f32 rounded_root(i64 whole) { return f32(sqrt(double(whole))); }
+DEVICE f32 rounded_root(i64 integer) { return f32(sqrt(double(integer))); }
 DEVICE f32 least(f32 a, f32 b) { return fminf(a, b); }
 DEVICE f32 greatest(f32 a, f32 b) { return fmaxf(a, b); }
 DEVICE i32 bits_of(f32 x) { return __float_as_int(x); }
@@ -239,21 +239,21 @@ DEVICE f32 from_bits(u32 bits) { return __uint_as_float(bits); }
 
 // As PTX, since the compiler may assume that the intrinsics never meet NaN or a number out of range.
 DEVICE i32 to_i32(f32 x) {
-  i32 whole;
-  asm("cvt.rni.s32.f32 %0, %1;" : "=r"(whole) : "f"(x));
-  return whole;
+  i32 integer;
+  asm("cvt.rni.s32.f32 %0, %1;" : "=r"(integer) : "f"(x));
+  return integer;
 }
 
 DEVICE i32 floor_to_i32(f32 x) {
-  i32 whole;
-  asm("cvt.rmi.s32.f32 %0, %1;" : "=r"(whole) : "f"(x));
-  return whole;
+  i32 integer;
+  asm("cvt.rmi.s32.f32 %0, %1;" : "=r"(integer) : "f"(x));
+  return integer;
 }
 
 DEVICE u32 to_u32(f32 x) {
-  u32 whole;
-  asm("cvt.rni.u32.f32 %0, %1;" : "=r"(whole) : "f"(x));
-  return whole;
+  u32 integer;
+  asm("cvt.rni.u32.f32 %0, %1;" : "=r"(integer) : "f"(x));
+  return integer;
 }
 
 DEVICE u16 to_half(f32 x) {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "platform/cuda/device.hpp"
+#include "platform/cuda/device/device.hpp"
 #include "platform/infer/tensorrt/library.hpp"
 #include "platform/io/file.hpp"
-#include "runtime/config/words.hpp"
+#include "runtime/support/words.hpp"
 
 namespace pipeline_runtime::infer::trt {
 namespace {

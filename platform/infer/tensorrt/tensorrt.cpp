@@ -5,8 +5,8 @@
 
 #include <cstring>
 
-#include "platform/cuda/device.hpp"
-#include "platform/cuda/kernel_cache.hpp"
+#include "platform/cuda/compile/kernel_cache.hpp"
+#include "platform/cuda/device/device.hpp"
 #include "platform/infer/onnx_file.hpp"
 #include "platform/infer/tensorrt/builder.hpp"
 #include "platform/infer/tensorrt/engine.hpp"

@@ -16,7 +16,7 @@
 #include <functional>
 
 #include "platform/io/file.hpp"
-#include "runtime/config/words.hpp"
+#include "runtime/support/words.hpp"
 
 namespace pipeline_runtime::io {
 namespace {

@@ -8,7 +8,8 @@
 #include "platform/io/camera.hpp"
 #include "platform/io/picture.hpp"
 #include "platform/io/raw_frame.hpp"
-#include "runtime/config/words.hpp"
+#include "runtime/support/words.hpp"
+#include "runtime/support/yuv.hpp"
 
 namespace pipeline_runtime::io {
 namespace {

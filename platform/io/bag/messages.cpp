@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "runtime/config/words.hpp"
+#include "runtime/support/words.hpp"
 
 namespace pipeline_runtime::io {
 namespace {

@@ -13,7 +13,7 @@ bool is_live(const std::string& name) {
   return name.find('.') != std::string::npos && !name.starts_with("qos_overrides.");
 }
 
-/// Whole numbers count too, so that `ros2 param set NODE edges.value 30` works.
+/// Integers count too, so that `ros2 param set NODE edges.value 30` works.
 std::vector<double> numbers_of(const rclcpp::Parameter& parameter) {
   switch (parameter.get_type()) {
     case rclcpp::PARAMETER_DOUBLE: return {parameter.as_double()};

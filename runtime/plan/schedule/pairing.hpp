@@ -8,7 +8,7 @@
 
 namespace pipeline_runtime {
 
-/// Up to here, 16-bit whole numbers are ordered as the f16 numbers with their bits, for which Orin has instructions.
+/// Up to here, 16-bit integers are ordered as the f16 numbers with their bits, for which Orin has instructions.
 inline constexpr std::int64_t kLargestOrderedHalf = 0x7BFF;
 
 /// What makes a range start at 0, if it starts below.

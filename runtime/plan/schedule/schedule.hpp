@@ -8,8 +8,8 @@
 #include <variant>
 #include <vector>
 
-#include "runtime/plan/program.hpp"
-#include "runtime/plan/target.hpp"
+#include "runtime/program/program.hpp"
+#include "runtime/program/target.hpp"
 
 namespace pipeline_runtime {
 

@@ -136,8 +136,12 @@ bool loops_over_rows(const Stencil& stencil) {
          std::ranges::none_of(stencil.taps, [](const Tap& tap) { return tap.weight == 0; });
 }
 
-Subject::Subject(const Formula& whole, const Program& its_program)
-    : formula(whole), program(its_program), pairing(whole), halo(whole.halo()), sources(tapped_values(whole)) {
+Subject::Subject(const Formula& its_formula, const Program& its_program)
+    : formula(its_formula),
+      program(its_program),
+      pairing(its_formula),
+      halo(its_formula.halo()),
+      sources(tapped_values(its_formula)) {
   for (const TensorId id : formula.reads()) bytes_read += program.tensors[id].layout().payload_bytes();
   for (const TensorId id : formula.writes()) bytes_written += program.tensors[id].layout().payload_bytes();
 }

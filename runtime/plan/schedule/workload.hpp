@@ -5,8 +5,8 @@
 #include <functional>
 #include <unordered_map>
 
-#include "runtime/plan/program.hpp"
 #include "runtime/plan/schedule/pairing.hpp"
+#include "runtime/program/program.hpp"
 
 namespace pipeline_runtime {
 
@@ -33,7 +33,7 @@ bool maps_its_rows(const Value& source, const Program& program);
 
 /// A formula, with what every schedule wants to know of it.
 struct Subject {
-  Subject(const Formula& whole, const Program& its_program);
+  Subject(const Formula& its_formula, const Program& its_program);
 
   const Formula& formula;
   const Program& program;
