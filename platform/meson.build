@@ -99,11 +99,10 @@ io = static_library('io',
 )
 
 # Only pipeline-run and the Python module are built with these, so that the library needs no GStreamer.
-video = get_option('video').disable_auto_if(get_option('wheel'))
 gstreamer = []
 has_video = true
 foreach name : ['gstreamer-app-1.0', 'gstreamer-video-1.0']
-  gstreamer += dependency(name, version: '>=1.18', required: video, include_type: 'system')
+  gstreamer += dependency(name, version: '>=1.18', required: get_option('video'), include_type: 'system')
   has_video = has_video and gstreamer[-1].found()
 endforeach
 summary('Video files and cameras', has_video, bool_yn: true)

@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 
 import pytest
-from harness import BINARY, STANDIN, Runner
+from harness import BINARY, ROOT, STANDIN, Runner
 
 
 @functools.cache
@@ -62,3 +62,15 @@ def ffmpeg():
     if not shutil.which("ffmpeg"):
         pytest.skip("ffmpeg is not installed")
     return ["ffmpeg", "-v", "error"]
+
+
+@pytest.fixture(scope="session")
+def release(tmp_path_factory):
+    """A folder with the manual and the pipelines of the first release."""
+    parts = ["docs", "pipelines"]
+    archive = subprocess.run(["git", "archive", "71463ac", *parts], cwd=ROOT, capture_output=True, check=False)
+    if archive.returncode != 0:
+        pytest.skip("this takes the repository's history")
+    folder = tmp_path_factory.mktemp("release")
+    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
+    return folder

@@ -3,10 +3,12 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
 import numpy as np
+import pytest
 import yaml
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -90,6 +92,19 @@ def blocks_of(page, language):
     """The examples on a page of the manual."""
     fenced = re.findall(r"^```(\w*)\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
     return [text for kind, text in fenced if kind == language]
+
+
+def shell(runner, script, *needs):
+    """In a folder that looks like the checkout, with pipeline-run installed."""
+    for program in needs:
+        if not shutil.which(program):
+            pytest.skip(f"{program} is not installed")
+    shutil.copytree(ROOT / "pipelines", runner.folder / "pipelines", dirs_exist_ok=True)
+    environment = {**runner.environment, "PATH": f"{BINARY.parent}:{os.environ['PATH']}"}
+    how = {"cwd": runner.folder, "env": environment, "stdin": subprocess.DEVNULL, "capture_output": True, "text": True}
+    done = subprocess.run(["bash", "-euo", "pipefail", "-c", script], check=False, **how)
+    assert done.returncode == 0, done.stderr
+    return done
 
 
 def assert_close(got, want, within=0.0, name=""):

@@ -48,6 +48,17 @@ def scaler(factor, shape):
     return model([node("Mul", ["x", "k"], ["y"])], {"x": shape}, {"y": shape}, k=np.float32([factor]))
 
 
+def save_yolo(folder):
+    """yolo11n.onnx, which has that model's shapes and always finds the same two boxes, and coco.txt."""
+    head = np.zeros((1, 84, 8400), "f4")
+    head[0, [0, 1, 2, 3, 4 + 15], 77] = 100, 320, 80, 100, 0.9
+    head[0, [0, 1, 2, 3, 4 + 2], 8399] = 500, 300, 40, 40, 0.5
+    nodes = [node("ReduceMin", ["images"], ["zero"], keepdims=0), node("Add", ["zero", "head"], ["output0"])]
+    made = model(nodes, {"images": [1, 3, 640, 640]}, {"output0": [1, 84, 8400]}, head=head)
+    (folder / "yolo11n.onnx").write_bytes(made.SerializeToString())
+    (folder / "coco.txt").write_text("".join(f"coco {i}\n" for i in range(80)))
+
+
 @functools.cache
 def found_on(processor):
     version = subprocess.check_output([BINARY, "--version"], text=True)

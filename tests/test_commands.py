@@ -5,26 +5,11 @@ test_install.py runs those for linking, and .ci/ those that build. The ROS 2 pac
 
 import os
 import re
-import shutil
-import subprocess
 
 import cv2
 import pytest
 import skimage.data
-from harness import BINARY, ROOT, blocks_of
-
-
-def shell(runner, script, *needs):
-    """In a folder that looks like the checkout, with pipeline-run installed."""
-    for program in needs:
-        if not shutil.which(program):
-            pytest.skip(f"{program} is not installed")
-    shutil.copytree(ROOT / "pipelines", runner.folder / "pipelines", dirs_exist_ok=True)
-    environment = {**runner.environment, "PATH": f"{BINARY.parent}:{os.environ['PATH']}"}
-    how = {"cwd": runner.folder, "env": environment, "stdin": subprocess.DEVNULL, "capture_output": True, "text": True}
-    done = subprocess.run(["bash", "-euo", "pipefail", "-c", script], check=False, **how)
-    assert done.returncode == 0, done.stderr
-    return done
+from harness import ROOT, blocks_of, shell
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/pipeline-file.md"])

@@ -3,7 +3,10 @@
 import re
 import subprocess
 
+import numpy as np
+import yaml
 from harness import BINARY, ROOT
+from models import scaler, with_engine
 
 
 def printed(*options):
@@ -46,3 +49,26 @@ def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
     assert set(re.findall(r"^\| \[.*?\]\(docs/(.*?)\)", (ROOT / "README.md").read_text(), re.MULTILINE)) == {
         page.name for page in pages
     }
+
+
+def test_every_op_has_an_example_that_is_valid(cpu):
+    small = {"size": "640x480"}
+    calibrated = {side: {"calibration": ROOT / f"pipelines/calibration/{side}.yaml"} for side in ("left", "right")}
+    inputs = {name: {"format": "mono8", **small} for name in ("gray", "before", "mask", "costs")}
+    inputs |= {side: {"format": "mono8", "size": "752x480", **keys} for side, keys in calibrated.items()}
+    inputs["camera"] = {"format": "rgb8", **small}
+    inputs["depth"] = {"format": "depth32f", **small, "calibration": {"fx": 500, "fy": 500, "cx": 320, "cy": 240}}
+    shapes = {"planes": [3, 8, 8], "head": [84, 8400], "scores": [10], "pose": [4, 4], "map": [8, 8, 2]}
+    inputs |= {name: {"type": "f32", "shape": shape} for name, shape in shapes.items()}
+    inputs["indices"] = {"type": "u8", "shape": [10]}
+    columns = {"cloud": "x y z", "spots": "x y", "boxes": "x1 y1 x2 y2 score class"}
+    inputs |= {name: {"columns": names.split(), "capacity": 16} for name, names in columns.items()}
+    cpu.saved("weights", np.ones((2, 3, 3, 3), "f4"))
+    (cpu.folder / "model.onnx").write_bytes(scaler(2, [3, 8, 8]).SerializeToString())
+
+    stages = [yaml.safe_load(text)[0] for text in re.findall("```yaml\n(.*)", printed("--describe", "all"))]
+    ops = printed("--list-stages").split()
+    assert [stage["op"] for stage in stages] == ops
+    cpu.write(inputs, stages, ops)
+    done = with_engine(cpu).call("--check")
+    assert (done.returncode, done.stderr) == (0, "")

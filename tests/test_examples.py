@@ -1,29 +1,15 @@
 """The programs in the page on embedding, and the example plugin."""
 
 import re
-import shutil
 import subprocess
 
 import numpy as np
 import pytest
 from conftest import reason_to_skip
-from harness import BUILD, ROOT, assert_close, blocks_of
+from harness import ROOT, assert_close, blocks_of
+from programs import build
 
 PROGRAMS = blocks_of("docs/library.md", "cpp")
-LIBRARY = ["-std=c++17", f"-I{ROOT}/runtime/include", f"-L{BUILD}", "-lpipeline-runtime"]
-STRICT = ["-Wall", "-Wpedantic", "-Werror"]
-
-
-def build(folder, source, *flags, with_cuda):
-    if with_cuda and not shutil.which("nvcc"):
-        pytest.skip("there is no nvcc")
-    compiler = (
-        ["nvcc", "-Xcompiler=-fPIC", f"-Xlinker=-rpath={BUILD}"]
-        if with_cuda
-        else ["c++", "-fPIC", f"-Wl,-rpath={BUILD}", *STRICT, "-xc++"]
-    )
-    subprocess.run([*compiler, source, *flags, *LIBRARY, "-o", "built"], cwd=folder, check=True)
-    return folder / "built"
 
 
 @pytest.mark.parametrize("program", PROGRAMS, ids=range(len(PROGRAMS)))

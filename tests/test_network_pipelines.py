@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 from harness import ROOT
-from models import model, node, with_engine
+from models import model, node, save_yolo, with_engine
 
 # Red on the left and green on the right.
 PICTURE = np.repeat(np.uint8([[[200, 0, 0], [0, 200, 0]]]).repeat(360, 0), 320, 1)
@@ -15,18 +15,14 @@ PICTURE = np.repeat(np.uint8([[[200, 0, 0], [0, 200, 0]]]).repeat(360, 0), 320, 
 @pytest.fixture
 def robot(video):
     shutil.copytree(ROOT / "pipelines/networks", video.folder, dirs_exist_ok=True)
-    head = np.zeros((1, 84, 8400), "f4")
-    head[0, [0, 1, 2, 3, 4 + 15], 77] = 100, 320, 80, 100, 0.9
-    head[0, [0, 1, 2, 3, 4 + 2], 8399] = 500, 300, 40, 40, 0.5
-    nodes = [node("ReduceMin", ["images"], ["zero"], keepdims=0), node("Add", ["zero", "head"], ["output0"])]
-    made = {"yolo11n": model(nodes, {"images": [1, 3, 640, 640]}, {"output0": [1, 84, 8400]}, head=head)}
+    save_yolo(video.folder)
+    made = {}
     nodes = [node("ReduceMean", ["x"], ["mean"], axes=[2, 3], keepdims=0), node("MatMul", ["mean", "w"], ["y"])]
     made["resnet18"] = model(nodes, {"x": [8, 3, 224, 224]}, {"y": [8, 1000]}, w=np.eye(3, 1000, dtype="f4"))
     made["lraspp"] = model([node("Identity", ["x"], ["out"])], {"x": [1, 3, 288, 512]}, {"out": [1, 3, 288, 512]})
     for name, each in made.items():
         (video.folder / f"{name}.onnx").write_bytes(each.SerializeToString())
-    for name, count in ("coco", 80), ("imagenet", 1000):
-        (video.folder / f"{name}.txt").write_text("".join(f"{name} {i}\n" for i in range(count)))
+    (video.folder / "imagenet.txt").write_text("".join(f"imagenet {i}\n" for i in range(1000)))
     return with_engine(video)
 
 

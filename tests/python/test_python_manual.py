@@ -12,13 +12,18 @@ EXAMPLES = blocks_of("docs/python.md", "python")
 FOR_PYTORCH = [example for example in EXAMPLES if "import torch" in example]
 
 
-def assert_prints_its_comments(runner, examples):
+def assert_prints_its_comments(runner, examples, folder=ROOT):
     code = "".join(examples)
-    assert python(runner, code, ROOT).stdout.splitlines() == re.findall(r"print\(.*\)  # (.*)", code)
+    assert python(runner, code, folder).stdout.splitlines() == re.findall(r"print\(.*\)  # (.*)", code)
 
 
 def test_the_examples(native):
     assert_prints_its_comments(native, [example for example in EXAMPLES if example not in FOR_PYTORCH])
+
+
+def test_the_first_releases_examples(cpu, release):
+    examples = blocks_of(release / "docs/python.md", "python")
+    assert_prints_its_comments(cpu, [example for example in examples if "import torch" not in example], release)
 
 
 @pytest.mark.parametrize("run", ["cuda"], indirect=True)
