@@ -43,7 +43,7 @@ cpu_loops = static_library('cpu-loops',
   override_options: ['optimization=3'],
 )
 
-platform = static_library('platform', files('builtins.cpp', 'jetson/board.cpp', 'plugin.cpp'),
+platform = static_library('platform', files('builtins.cpp', 'jetson/board.cpp', 'messages.cpp', 'plugin.cpp'),
   link_whole: [cpu, cpu_loops, cuda, infer], include_directories: includes, dependencies: fmt)
 
 tiff = dependency('libtiff-4', required: get_option('tiff'), include_type: 'system')

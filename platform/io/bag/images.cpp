@@ -4,7 +4,6 @@
 
 #include <cmath>
 
-#include "platform/io/bag/messages.hpp"
 #include "platform/io/camera.hpp"
 #include "platform/io/picture.hpp"
 #include "platform/io/raw_frame.hpp"
@@ -131,15 +130,18 @@ MessageFrame frame_of_image(const Record& message, const InputDeclaration& input
 }
 
 MessageFrame frame_of_compressed_image(const Record& message, const InputDeclaration& input) {
+  const auto [info, samples] = decompress(read_compressed_image(message), input);
+  return {info, [samples = samples](const View& to) { copy_rows(samples->view(), to); }};
+}
+
+Decompressed decompress(const CompressedImageMessage& image, const InputDeclaration& input) {
   const Format* format = find_format(input.format);
-  const auto samples =
-      std::make_shared<Array>(decode_compressed(read_compressed_image(message), format, declared_coding(input)));
+  const auto samples = std::make_shared<Array>(decode_compressed(image, format, declared_coding(input)));
   if (!format->fits(samples->type(), samples->shape())) {
-    refuse_message(message, fmt::format("an image of {}, which is not {}; change the input's format, or remove it",
-                                        describe(samples->type(), samples->shape()), format->name));
+    refuse_message(image.data, fmt::format("an image of {}, which is not {}; change the input's format, or remove it",
+                                           describe(samples->type(), samples->shape()), format->name));
   }
-  return {{input.name, samples->type(), samples->shape(), std::string(format->name)},
-          [samples](const View& to) { copy_rows(samples->view(), to); }};
+  return {{input.name, samples->type(), samples->shape(), std::string(format->name)}, samples};
 }
 
 }  // namespace pipeline_runtime::io

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "pipeline_runtime/description.hpp"
-#include "platform/io/record.hpp"
+#include "platform/io/bag/messages.hpp"
 
 namespace pipeline_runtime::io {
 
@@ -17,5 +17,11 @@ struct MessageFrame {
 MessageFrame frame_of_image(const Record& message, const InputDeclaration& input);
 /// A sensor_msgs/CompressedImage is a picture, which takes the input's format, or else the one that it was made from.
 MessageFrame frame_of_compressed_image(const Record& message, const InputDeclaration& input);
+
+struct Decompressed {
+  TensorInfo info;
+  std::shared_ptr<const Array> samples;
+};
+Decompressed decompress(const CompressedImageMessage& image, const InputDeclaration& input);
 
 }  // namespace pipeline_runtime::io

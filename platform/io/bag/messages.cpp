@@ -55,17 +55,16 @@ class Cdr {
   std::size_t widest_alignment_ = 0;
 };
 
-CloudField read_point_field(Cdr& fields) {
+CloudField cloud_field(const PointField& field, std::uint64_t step) {
   // By PointField's numbers, from INT8 to BOOL.
   constexpr std::string_view kKinds = "?IUIUIUFFIUU";
   constexpr std::array<std::uint8_t, kKinds.size()> kSizes = {0, 1, 1, 2, 2, 4, 4, 4, 8, 8, 8, 1};
-  CloudField field{fields.text()};
-  field.offset = fields.number<std::uint32_t>();
-  const std::size_t type = fields.number<std::uint8_t>();
-  field.kind = kKinds[type < kKinds.size() ? type : 0];
-  field.size = kSizes[type < kKinds.size() ? type : 0];
-  field.count = fields.number<std::uint32_t>();
-  return field;
+  const std::size_t type = field.datatype < kKinds.size() ? field.datatype : 0;
+  return {field.name, kKinds[type], kSizes[type], field.count, field.offset, step};
+}
+
+PointField read_point_field(Cdr& fields) {
+  return {fields.text(), fields.number<std::uint32_t>(), fields.number<std::uint8_t>(), fields.number<std::uint32_t>()};
 }
 
 }  // namespace
@@ -90,29 +89,34 @@ CompressedImageMessage read_compressed_image(const Record& message) {
 CloudMessage read_cloud(const Record& message) {
   constexpr std::uint32_t kMostFields = 4096;
   Cdr fields(message);
-  CloudLayout cloud;
+  PointLayout cloud;
   cloud.height = fields.number<std::uint32_t>();
   cloud.width = fields.number<std::uint32_t>();
   const auto count = fields.number<std::uint32_t>();
   if (count > kMostFields) message.fail_as_damaged(fmt::format("a cloud has {} fields", count));
   while (cloud.fields.size() < count) cloud.fields.push_back(read_point_field(fields));
   cloud.is_big_endian = fields.number<std::uint8_t>() != 0;
-  const std::uint64_t point_step = fields.number<std::uint32_t>();
+  cloud.point_step = fields.number<std::uint32_t>();
   cloud.row_step = fields.number<std::uint32_t>();
-  const Record data = fields.bytes();
+  return checked_cloud(cloud, fields.bytes());
+}
+
+CloudMessage checked_cloud(const PointLayout& points, const Record& data) {
+  CloudLayout cloud{{}, points.width, points.height, points.row_step, points.is_big_endian};
+  const std::uint64_t point_step = points.point_step;
   if (cloud.width * cloud.height == 0) return {cloud, data};
 
   // Drivers often get the step of a single row wrong, and nothing needs it.
   const std::uint64_t row_bytes = cloud.width * point_step;
   if ((cloud.height > 1 && cloud.row_step < row_bytes) || row_bytes > data.left() ||
       (cloud.height - 1) * cloud.row_step > data.left() - row_bytes) {
-    message.fail_as_damaged(fmt::format("a cloud of {}x{} has a point_step of {}, a row_step of {}, and {} bytes",
-                                        cloud.width, cloud.height, point_step, cloud.row_step, data.left()));
+    data.fail_as_damaged(fmt::format("a cloud of {}x{} has a point_step of {}, a row_step of {}, and {} bytes",
+                                     cloud.width, cloud.height, point_step, cloud.row_step, data.left()));
   }
-  for (CloudField& field : cloud.fields) {
-    field.step = point_step;
+  for (const PointField& given : points.fields) {
+    const CloudField& field = cloud.fields.emplace_back(cloud_field(given, point_step));
     if (field.offset + field.size > point_step)
-      message.fail_as_damaged(fmt::format("the field {} lies outside its point", quote(field.name)));
+      data.fail_as_damaged(fmt::format("the field {} lies outside its point", quote(field.name)));
   }
   return {cloud, data};
 }

@@ -3,6 +3,7 @@
 
 #include <chrono>
 
+#include "pipeline_runtime/messages.hpp"
 #include "platform/io/cloud.hpp"
 #include "platform/io/record.hpp"
 #include "runtime/tensor/format.hpp"
@@ -32,6 +33,7 @@ struct CloudMessage {
   Record data;  ///< It holds all that the layout tells of.
 };
 CloudMessage read_cloud(const Record& message);
+CloudMessage checked_cloud(const PointLayout& points, const Record& data);
 
 /// A CameraInfo as an input's `calibration` in YAML. Empty for a camera that says it is not calibrated.
 std::string read_camera_info(const Record& message);
