@@ -11,10 +11,13 @@
 
   <depend>diagnostic_msgs</depend>
   <depend>fmt</depend>
+  <depend>nav_msgs</depend>
   <depend>rclcpp</depend>
   <depend>rclcpp_components</depend>
   <depend>sensor_msgs</depend>
   <depend>std_msgs</depend>
+  <depend>tf2_ros</depend>
+  <depend>vision_msgs</depend>
 
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
@@ -22,10 +25,12 @@
 
   <test_depend>ament_cmake_pytest</test_depend>
   <test_depend>composition_interfaces</test_depend>
+  <test_depend>geometry_msgs</test_depend>
   <test_depend>python3-numpy</test_depend>
   <test_depend>python3-yaml</test_depend>
   <test_depend>rclpy</test_depend>
   <test_depend>ros2launch</test_depend>
+  <test_depend>tf2_msgs</test_depend>
 
   <member_of_group>rosidl_interface_packages</member_of_group>
 

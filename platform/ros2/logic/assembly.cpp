@@ -27,6 +27,12 @@ Description filled_in(Description description, const Setup& setup) {
   return description;
 }
 
+std::vector<std::string> names_of(const Setup& setup) {
+  std::vector<std::string> names;
+  for (const InputSetup& input : setup) names.push_back(input.name);
+  return names;
+}
+
 }  // namespace
 
 bool InputSetup::operator==(const InputSetup& other) const {
@@ -46,20 +52,16 @@ std::string describe(const Setup& setup) {
   return fmt::format("{}", fmt::join(inputs, ", "));
 }
 
-Assembly::Assembly(const Description& file, Setup wanted, const std::vector<std::string>& clouds, const Logger& log)
-    : setup(std::move(wanted)), pipeline(filled_in(file, setup), log) {
-  const std::vector<StageReport> stages = pipeline.report().stages;
-  for (const TensorInfo& output : pipeline.outputs()) {
-    const auto stage = std::ranges::find(stages, output.name, &StageReport::name);
-    const bool is_cloud = std::ranges::count(clouds, output.name) > 0 ||
-                          (stage != stages.end() && stage->op == "points" && output.type == Type::f32);
-    std::string topic = output.name;
-    std::ranges::replace(topic, '.', '/');  // A custom stage's STAGE.NAME.
-    Route& route = routes.emplace_back(Route{topic, message_kind(output, is_cloud)});
-    const auto input = std::ranges::find(pipeline.inputs(), output.source, &TensorInfo::name);
-    if (input != pipeline.inputs().end()) route.input = input - pipeline.inputs().begin();
-    route.has_camera = route.input && route.kind == MessageKind::image && output.transforms.size() == 1;
-  }
+Assembly::Assembly(const Description& file, Setup wanted, const RouteRules& rules, const Logger& log)
+    : setup(std::move(wanted)),
+      pipeline(filled_in(file, setup), log),
+      routes(routes_of(pipeline, names_of(setup), rules, log)) {}
+
+Frame Assembly::frame_of(const std::vector<Sample>& samples) const {
+  Frame frame;
+  for (const TensorInfo& input : pipeline.inputs())
+    frame.inputs.push_back(samples.at(std::ranges::find(setup, input.name, &InputSetup::name) - setup.begin()).view);
+  return frame;
 }
 
 }  // namespace pipeline_runtime::ros

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "logic/incoming.hpp"
-#include "logic/outgoing.hpp"
+#include "logic/routes.hpp"
 #include "pipeline_runtime/pipeline.hpp"
 
 namespace pipeline_runtime::ros {
@@ -24,18 +24,12 @@ using Setup = std::vector<InputSetup>;
 /// As in "camera 640x480 rgb8 with camera_info".
 std::string describe(const Setup& setup);
 
-/// How an output is published.
-struct Route {
-  std::string topic;  ///< Below ~/out/.
-  MessageKind kind = MessageKind::tensor;
-  std::optional<std::size_t> input;  ///< The one that it comes from; nothing for a stack of several.
-  bool has_camera = false;           ///< It is an image with a camera_info, if its input has one.
-};
-
 /// A pipeline that is built for one setup.
 struct Assembly {
-  /// `clouds` names the outputs that are point clouds, besides those that `points` makes.
-  Assembly(const Description& file, Setup wanted, const std::vector<std::string>& clouds, const Logger& log);
+  Assembly(const Description& file, Setup wanted, const RouteRules& rules, const Logger& log);
+
+  /// From a sample for each entry of the setup, whose order need not be the pipeline's.
+  [[nodiscard]] Frame frame_of(const std::vector<Sample>& samples) const;
 
   Setup setup;
   Pipeline pipeline;

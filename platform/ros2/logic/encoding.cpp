@@ -66,4 +66,10 @@ std::optional<std::string> encoding_of(const TensorInfo& tensor) {
   return fmt::format("{}{}", prefix, shape.size() == 3 ? shape[2] : 1);
 }
 
+bool is_unknown_to_ros(std::string_view format) {
+  return format == "nv12" || format == "i420" || is_packed_bayer(format);
+}
+
+bool is_packed_bayer(std::string_view format) { return format.starts_with("bayer") && format.ends_with('p'); }
+
 }  // namespace pipeline_runtime::ros

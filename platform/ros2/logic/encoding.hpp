@@ -26,4 +26,8 @@ std::optional<PlainPixel> plain_pixel(std::string_view encoding);
 /// The encoding of a tensor as an Image, or nothing if no Image can hold it.
 std::optional<std::string> encoding_of(const TensorInfo& tensor);
 
+/// Whether a format goes out under a name that sensor_msgs lacks, so that cv_bridge and RViz cannot read it.
+bool is_unknown_to_ros(std::string_view format);
+bool is_packed_bayer(std::string_view format);
+
 }  // namespace pipeline_runtime::ros

@@ -18,10 +18,13 @@ std::vector<std::string> warnings(const Health& now, const Health& before) {
     } else if (input.received == earlier.received) {
       found.push_back(fmt::format("nothing arrives for '{}'", input.name));
     }
+    if (input.lost > earlier.lost)
+      found.push_back(fmt::format("the middleware lost {} of '{}'", input.lost - earlier.lost, input.name));
     for (const std::string& complaint : {input.complaint, input.camera_complaint}) {
       if (!complaint.empty()) found.push_back(complaint);
     }
   }
+  if (!now.pose_complaint.empty()) found.push_back(now.pose_complaint);
   for (std::size_t cause = 0; cause < kDropNames.size(); ++cause) {
     const std::uint64_t count = now.drops[cause] - before.drops[cause];
     if (count > 0) found.push_back(fmt::format("dropped {} ({})", count, kDropNames[cause]));
@@ -73,6 +76,7 @@ Diagnosis diagnose(const Health& now, const Health& before) {
   add("builds", now.builds);
   for (const InputHealth& input : now.inputs) {
     add("received: " + input.name, input.received);
+    add("lost: " + input.name, input.lost);
     if (now.inputs.size() > 1) add("reused: " + input.name, input.reused);
   }
   for (std::size_t cause = 0; cause < kDropNames.size(); ++cause) {

@@ -14,8 +14,9 @@
 namespace pipeline_runtime::ros {
 
 /// Why a message became no part of a result.
-enum class Drop : std::uint8_t { full, building, unmatched, malformed, failed, bad_parameters };
-inline constexpr std::array kDropNames = {"full", "building", "unmatched", "malformed", "failed", "bad_parameters"};
+enum class Drop : std::uint8_t { full, building, unmatched, malformed, failed, bad_parameters, no_transform };
+inline constexpr std::array kDropNames = {"full",   "building",       "unmatched",   "malformed",
+                                          "failed", "bad_parameters", "no_transform"};
 
 struct InputHealth {
   std::string name;
@@ -23,6 +24,7 @@ struct InputHealth {
   std::uint64_t reused = 0;
   std::string complaint;         ///< About its last message.
   std::string camera_complaint;  ///< Why its camera_info is not used.
+  std::uint64_t lost = 0;        ///< By the middleware.
 };
 
 /// The counts run from the node's start, and the report from the last build.
@@ -34,6 +36,7 @@ struct Health {
   bool is_building = false;
   std::string failure;  ///< Why there is no pipeline for the messages that arrive.
   std::optional<Report> report;
+  std::string pose_complaint;  ///< Why the last frame had no transform.
 
   std::uint64_t& dropped(Drop cause) { return drops[static_cast<std::size_t>(cause)]; }
 };

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "logic/encoding.hpp"
+#include "logic/outgoing.hpp"
 
 namespace pipeline_runtime::ros {
 namespace {
@@ -38,6 +39,16 @@ void crop_and_bin(std::span<double> matrix, std::size_t row, double offset, doub
     value = (value - offset * matrix[2 * columns + column]) / binning;
   }
 }
+
+std::string_view characters_of(const Payload& data) {
+  return {reinterpret_cast<const char*>(data.bytes.data()), data.bytes.size()};
+}
+
+Form list_form(const InputDeclaration& list) { return {"", Type::f32, list.shape, list.columns}; }
+
+std::string parent_of(const std::string& topic) { return topic.substr(0, topic.rfind('/')); }
+
+bool holds_our_topics(const std::string& space) { return space.ends_with("/in") || space.ends_with("/out"); }
 
 bool is_finite(std::span<const double> values) {
   return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
@@ -71,6 +82,17 @@ Sample read_sample(const InputDeclaration& input, const ImageFields& image) {
   return {image.header, std::move(form), view, image.data.owner};
 }
 
+Sample read_sample(const InputDeclaration& input, const CompressedImageFields& image) {
+  const DecodedFrame frame = decode_image(input, image.format, characters_of(image.data));
+  const Grid size = image_grid(frame.info);
+  return {image.header, {.format = frame.info.format, .shape = {size.height, size.width}}, frame.view, frame.owner};
+}
+
+Sample read_sample(const InputDeclaration& input, const CloudFields& cloud) {
+  const DecodedFrame frame = decode_cloud(input, cloud.layout, characters_of(cloud.data));
+  return {cloud.header, list_form(input), frame.view, frame.owner};
+}
+
 Sample read_sample(const InputDeclaration& input, const TensorFields& tensor) {
   const std::size_t bytes = tensor.data.bytes.size();
   const auto refuse = [&](std::string_view cause) {
@@ -89,8 +111,7 @@ Sample read_sample(const InputDeclaration& input, const TensorFields& tensor) {
   for (const std::int64_t side : tensor.shape) needed *= static_cast<double>(side);
   if (needed != static_cast<double>(bytes)) throw refuse(fmt::format("needs {:.0f}", needed));
   const Form form{.type = *type, .shape = tensor.shape};
-  return {tensor.header, is_list ? Form{"", Type::f32, input.shape, input.columns} : form,
-          dense_view(form, tensor.data), tensor.data.owner};
+  return {tensor.header, is_list ? list_form(input) : form, dense_view(form, tensor.data), tensor.data.owner};
 }
 
 std::optional<Calibration> read_calibration(const CameraInfoFields& info) {
@@ -111,9 +132,16 @@ std::optional<Calibration> read_calibration(const CameraInfoFields& info) {
   return sent;
 }
 
+std::string without_transport(const std::string& topic) {
+  const std::string parent = parent_of(topic);
+  const bool has_transport = topic.ends_with("/compressed") || topic.ends_with("/compressedDepth");
+  return has_transport && !holds_our_topics(parent) ? parent : topic;
+}
+
 std::string camera_info_topic(const std::string& image_topic) {
-  const std::string parent = image_topic.substr(0, image_topic.rfind('/'));
-  return (parent.ends_with("/in") || parent.ends_with("/out") ? image_topic : parent) + "/camera_info";
+  const std::string image = without_transport(image_topic);
+  const std::string parent = parent_of(image);
+  return (holds_our_topics(parent) ? image : parent) + "/camera_info";
 }
 
 }  // namespace pipeline_runtime::ros

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "pipeline_runtime/description.hpp"
+#include "pipeline_runtime/messages.hpp"
 
 namespace pipeline_runtime::ros {
 
@@ -18,7 +19,7 @@ struct Header {
   bool operator==(const Header&) const = default;
 };
 
-/// A message's samples, which are never copied before the library takes them.
+/// A message's data. An Image's or a Tensor's is never copied before the library takes it.
 struct Payload {
   std::span<const std::uint8_t> bytes;
   std::shared_ptr<const void> owner;
@@ -31,6 +32,18 @@ struct ImageFields {
   std::uint32_t height = 0;
   std::uint32_t step = 0;
   bool is_bigendian = false;
+  Payload data;
+};
+
+struct CompressedImageFields {
+  Header header;
+  std::string format;
+  Payload data;
+};
+
+struct CloudFields {
+  Header header;
+  PointLayout layout;
   Payload data;
 };
 
@@ -69,14 +82,19 @@ struct Sample {
   std::shared_ptr<const void> owner;
 };
 
-/// Whether an input comes as an Image. Otherwise it comes as a Tensor.
+/// Whether an input comes as an Image or a CompressedImage.
 bool takes_images(const InputDeclaration& input);
 
 Sample read_sample(const InputDeclaration& input, const ImageFields& image);
+Sample read_sample(const InputDeclaration& input, const CompressedImageFields& image);
+Sample read_sample(const InputDeclaration& input, const CloudFields& cloud);
 Sample read_sample(const InputDeclaration& input, const TensorFields& tensor);
 
 /// The calibration of the images as they are sent, cropped and binned. Nothing if the camera is uncalibrated.
 std::optional<Calibration> read_calibration(const CameraInfoFields& info);
+
+/// An image's own topic, for one that image_transport has put below it.
+std::string without_transport(const std::string& topic);
 
 /// Where the camera_info of an image topic is: beside it, or below it if it is a pipeline's own.
 std::string camera_info_topic(const std::string& image_topic);

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "logic/encoding.hpp"
 
@@ -20,14 +22,34 @@ Grid grid(std::int64_t width, std::int64_t height, std::size_t pixel_bytes) {
           static_cast<std::uint32_t>(width * pixel_bytes)};
 }
 
+std::optional<std::size_t> column_of(const TensorInfo& list, std::string_view name) {
+  const std::size_t column = std::ranges::find(list.columns, name) - list.columns.begin();
+  return column < list.columns.size() ? std::optional(column) : std::nullopt;
+}
+
+std::string label_of(const TensorInfo& list, double kind) {
+  const bool has_name = kind >= 0 && kind < static_cast<double>(list.labels.size()) && kind == std::floor(kind);
+  return has_name ? list.labels[static_cast<std::size_t>(kind)] : fmt::format("{:.9g}", kind);
+}
+
+std::int8_t occupancy(std::uint8_t cost) {
+  constexpr int kInscribed = 253;
+  constexpr int kLethal = 254;
+  constexpr int kUnknown = 255;
+  switch (cost) {
+    case 0: return 0;
+    case kInscribed: return 99;
+    case kLethal: return 100;
+    case kUnknown: return -1;
+    default: return static_cast<std::int8_t>(1 + (cost - 1) * 97 / 251);  // 1 to 252 become 1 to 98.
+  }
+}
+
 }  // namespace
 
 MessageKind message_kind(const TensorInfo& output, bool is_cloud) {
   if (!is_cloud) return encoding_of(output) ? MessageKind::image : MessageKind::tensor;
-  if (output.is_list() && output.columns != std::vector<std::string>{"x", "y", "z"}) {
-    throw ConfigError(fmt::format("output '{}' is a list of {}, and a point cloud has x, y and z alone", output.name,
-                                  fmt::join(output.columns, ", ")));
-  }
+  if (output.is_list()) return MessageKind::cloud;
   const std::size_t rank = output.shape.size();
   if (output.type != Type::f32 || rank < 2 || rank > 3 || output.shape.back() != 3 || output.planar) {
     throw ConfigError(fmt::format("output '{}' is {}[{}], and a point cloud is f32 [H,W,3] or [N,3]", output.name,
@@ -39,7 +61,7 @@ MessageKind message_kind(const TensorInfo& output, bool is_cloud) {
 Grid image_grid(const TensorInfo& image) {
   const Shape& shape = image.shape;
   const bool has_chroma_rows = image.format == "nv12" || image.format == "nv21" || image.format == "i420";
-  if (image.format.starts_with("bayer") && image.format.ends_with('p')) {
+  if (is_packed_bayer(image.format)) {
     Grid packed = grid(shape[1], shape[0], 1);
     packed.width = packed.width * 8 / (image.format.ends_with("10p") ? 10 : 12);
     return packed;
@@ -50,7 +72,39 @@ Grid image_grid(const TensorInfo& image) {
 
 Grid cloud_grid(const TensorInfo& cloud) {
   const Shape& shape = cloud.shape;
-  return grid(shape[shape.size() - 2], shape.size() == 3 ? shape[0] : 1, 3 * sizeof(float));
+  return grid(shape[shape.size() - 2], shape.size() == 3 ? shape[0] : 1, shape.back() * sizeof(float));
+}
+
+std::vector<std::string> cloud_fields(const TensorInfo& cloud) {
+  return cloud.is_list() ? cloud.columns : std::vector<std::string>{"x", "y", "z"};
+}
+
+bool has_boxes(const TensorInfo& output) {
+  const auto has = [&](std::string_view name) { return column_of(output, name).has_value(); };
+  return has("x1") && has("y1") && has("x2") && has("y2") && !has("image");
+}
+
+std::vector<Detection> detections_of(const TensorInfo& boxes, const View& rows) {
+  const auto edge = [&](std::string_view name) { return column_of(boxes, name).value(); };
+  const std::array edges = {edge("x1"), edge("y1"), edge("x2"), edge("y2")};
+  const std::optional<std::size_t> kind = column_of(boxes, "class");
+  const std::optional<std::size_t> score = column_of(boxes, "score");
+  std::vector<Detection> detections;
+  std::vector<float> row(boxes.columns.size());
+  for (std::size_t i = 0; i < rows.rows; ++i) {
+    std::memcpy(row.data(), static_cast<const char*>(rows.data) + i * rows.pitch, row.size() * sizeof(float));
+    const auto [x1, y1, x2, y2] = std::array<double, 4>{row[edges[0]], row[edges[1]], row[edges[2]], row[edges[3]]};
+    Detection& detection = detections.emplace_back(Detection{(x1 + x2) / 2, (y1 + y2) / 2, x2 - x1, y2 - y1});
+    if (kind || score) detection.hypothesis = {kind ? label_of(boxes, row[*kind]) : "", score ? row[*score] : 1.0};
+  }
+  return detections;
+}
+
+std::vector<std::int8_t> occupancy_of(const View& costs) {
+  const std::vector<std::uint8_t> bytes = packed(costs);
+  std::vector<std::int8_t> cells(bytes.size());
+  std::ranges::transform(bytes, cells.begin(), occupancy);
+  return cells;
 }
 
 std::vector<std::uint8_t> packed(const View& view) {

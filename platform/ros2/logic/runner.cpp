@@ -8,13 +8,6 @@
 namespace pipeline_runtime::ros {
 namespace {
 
-std::vector<InputDeclaration> frame_inputs(const Description& description) {
-  std::vector<InputDeclaration> inputs = description.inputs();
-  std::erase_if(inputs, [](const InputDeclaration& input) { return input.constant; });
-  if (inputs.empty()) throw ConfigError("every input is constant, so no message would ever start a frame");
-  return inputs;
-}
-
 std::size_t fresh_samples(const Match& frame) {
   return std::count(frame.is_reused.begin(), frame.is_reused.end(), false);
 }
@@ -25,7 +18,8 @@ TensorInfo as_sent(const TensorInfo& list, const View& rows) {
           .type = list.type,
           .shape = {static_cast<std::int64_t>(rows.rows), list.shape[1]},
           .transforms = list.transforms,
-          .columns = list.columns};
+          .columns = list.columns,
+          .labels = list.labels};
 }
 
 }  // namespace
@@ -33,13 +27,14 @@ TensorInfo as_sent(const TensorInfo& list, const View& rows) {
 Runner::Runner(const Settings& settings, Hooks hooks)
     : description_(settings.description()),
       options_(description_.options()),
-      inputs_(frame_inputs(description_)),
-      clouds_(settings.clouds),
+      feeds_(description_, settings.poses),
+      route_rules_{settings.clouds, settings.map_frame.empty() ? feeds_.common_frame() : settings.map_frame},
+      tf_timeout_(settings.tf_timeout()),
       hooks_(std::move(hooks)),
-      matcher_(inputs_.size(), settings.match_rules()),
-      calibrations_(inputs_.size()) {
+      matcher_(inputs().size(), settings.match_rules()),
+      calibrations_(inputs().size()) {
   description_.set("runtime.when_full", "wait");  // Frames are dropped here, where they are counted.
-  for (const InputDeclaration& input : inputs_) health_.inputs.push_back({.name = input.name});
+  for (const InputDeclaration& input : inputs()) health_.inputs.push_back({.name = input.name});
   worker_ = std::thread([this] { work(); });
 }
 
@@ -52,6 +47,8 @@ Runner::~Runner() {
 }
 
 void Runner::receive(std::size_t input, const ImageFields& image) { admit(input, image); }
+void Runner::receive(std::size_t input, const CompressedImageFields& image) { admit(input, image); }
+void Runner::receive(std::size_t input, const CloudFields& cloud) { admit(input, cloud); }
 void Runner::receive(std::size_t input, const TensorFields& tensor) { admit(input, tensor); }
 
 void Runner::receive(std::size_t input, const CameraInfoFields& info) {
@@ -62,23 +59,35 @@ void Runner::receive(std::size_t input, const CameraInfoFields& info) {
     if (!calibrations_[input]) complaint.clear();
   } catch (const Error& refusal) {
     calibrations_[input].reset();
-    complain(complaint, fmt::format("input '{}': {}", inputs_[input].name, refusal.what()));
+    complain(complaint, fmt::format("input '{}': {}", inputs()[input].name, refusal.what()));
   }
+}
+
+void Runner::count_lost(std::size_t input, std::uint64_t count) {
+  const Lock lock(mutex_);
+  health_.inputs.at(input).lost += count;
 }
 
 template <class Fields>
 void Runner::admit(std::size_t input, const Fields& fields) {
+  std::optional<Sample> sample;
+  std::string cause;
+  try {
+    sample = read_sample(inputs().at(input), fields);  // Decoding takes too long to hold the lock.
+  } catch (const Error& refusal) {
+    cause = refusal.what();
+  }
   Lock lock(mutex_);
   if (options_.when_full == Options::WhenFull::wait) changed_.wait(lock, [&] { return !waiting_; });
   InputHealth& health = health_.inputs.at(input);
   ++health.received;
   std::optional<Match> frame;
-  try {
-    frame = matcher_.add(input, read_sample(inputs_[input], fields), Clock::now());
+  if (sample) {
+    frame = matcher_.add(input, std::move(*sample), Clock::now());
     health.complaint.clear();
-  } catch (const Error& refusal) {
+  } else {
     ++health_.dropped(Drop::malformed);
-    complain(health.complaint, fmt::format("input '{}': {}", health.name, refusal.what()));
+    complain(health.complaint, fmt::format("input '{}': {}", health.name, cause));
   }
   if (frame && (!waiting_ || options_.when_full != Options::WhenFull::drop_newest)) std::swap(frame, waiting_);
   if (frame) health_.dropped(health_.is_building ? Drop::building : Drop::full) += fresh_samples(*frame);
@@ -112,12 +121,12 @@ void Runner::work() {
       build(setup, lock);  // The frame goes on waiting, so `when_full` applies to it.
       continue;
     }
-    const Match frame = *std::exchange(waiting_, std::nullopt);
+    Match frame = *std::exchange(waiting_, std::nullopt);
     changed_.notify_all();
-    if (fits) {
+    if (fits && add_poses(frame, lock)) {
       submit(frame, lock);
     } else {
-      health_.dropped(Drop::failed) += fresh_samples(frame);
+      health_.dropped(fits ? Drop::no_transform : Drop::failed) += fresh_samples(frame);
     }
   }
   changed_.wait(lock, [&] { return in_flight_.empty(); });
@@ -139,8 +148,8 @@ bool Runner::await_frame(Lock& lock) {
 
 Setup Runner::setup_for(const Match& frame) {
   Setup setup;
-  for (std::size_t i = 0; i < inputs_.size(); ++i) {
-    InputSetup& input = setup.emplace_back(InputSetup{inputs_[i].name, frame.samples[i].form, calibrations_[i]});
+  for (std::size_t i = 0; i < inputs().size(); ++i) {
+    InputSetup& input = setup.emplace_back(InputSetup{inputs()[i].name, frame.samples[i].form, calibrations_[i]});
     if (!input.calibration) continue;
     const Shape& shape = input.form.shape;
     std::string& complaint = health_.inputs[i].camera_complaint;
@@ -153,6 +162,7 @@ Setup Runner::setup_for(const Match& frame) {
                          input.name, input.calibration->width, input.calibration->height, shape[1], shape[0]));
     input.calibration.reset();
   }
+  for (const PoseInput& pose : feeds_.poses) setup.push_back({pose.name, pose.form});
   return setup;
 }
 
@@ -163,7 +173,7 @@ void Runner::build(const Setup& setup, Lock& lock) {
   std::optional<std::string> failure;
   try {
     // The old pipeline stays until the new one works, and checks the changes to parameters meanwhile.
-    auto assembly = std::make_unique<Assembly>(description_, setup, clouds_, hooks_.log);
+    auto assembly = std::make_unique<Assembly>(description_, setup, route_rules_, hooks_.log);
     assembly->pipeline.on_result(
         [this, built = assembly.get()](Status status, Result result) { finish(*built, status, std::move(result)); });
     Lock swapping(mutex_);
@@ -184,13 +194,34 @@ void Runner::build(const Setup& setup, Lock& lock) {
   health_.failure.clear();
 }
 
+/// A transform often comes a little after the message that needs it. False if one does not come in time.
+bool Runner::add_poses(Match& frame, Lock& lock) {
+  constexpr std::chrono::milliseconds kPause(1);
+  const Clock::time_point deadline = Clock::now() + tf_timeout_;
+  for (auto pose = feeds_.poses.begin(); pose != feeds_.poses.end();) {
+    const Header sensor = frame.samples[pose->sensor].header;
+    try {
+      frame.samples.push_back(pose->sample(sensor, hooks_.look_up(pose->frame, sensor)));
+      ++pose;
+    } catch (const Error& absence) {
+      if (Clock::now() < deadline && !changed_.wait_for(lock, kPause, [&] { return is_stopping_; })) continue;
+      const std::string text = fmt::format("input '{}': there is no transform from '{}' to '{}': {}", pose->name,
+                                           sensor.frame_id, pose->frame, absence.what());
+      // The cause names the stamp, so it differs each time.
+      if (std::exchange(health_.pose_complaint, text).empty()) hooks_.log(LogLevel::warning, text.c_str());
+      return false;
+    }
+  }
+  health_.pose_complaint.clear();
+  return true;
+}
+
 void Runner::submit(const Match& frame, Lock& lock) {
-  Frame views;
+  const Frame views = assembly_->frame_of(frame.samples);
   Ticket ticket{.fresh = fresh_samples(frame)};
   ticket.first_fresh = std::find(frame.is_reused.begin(), frame.is_reused.end(), false) - frame.is_reused.begin();
-  for (std::size_t i = 0; i < inputs_.size(); ++i) {
-    views.inputs.push_back(frame.samples[i].view);
-    ticket.headers.push_back(frame.samples[i].header);
+  for (const Sample& sample : frame.samples) ticket.headers.push_back(sample.header);
+  for (std::size_t i = 0; i < inputs().size(); ++i) {
     if (frame.is_reused[i]) ++health_.inputs[i].reused;
   }
   in_flight_.push_back(std::move(ticket));

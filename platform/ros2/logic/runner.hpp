@@ -13,6 +13,7 @@
 #include "logic/assembly.hpp"
 #include "logic/health.hpp"
 #include "logic/matcher.hpp"
+#include "logic/poses.hpp"
 #include "logic/settings.hpp"
 #include "logic/tuning.hpp"
 
@@ -27,12 +28,14 @@ struct Output {
   std::optional<Calibration> calibration;
 };
 
-/// `built` and `publish` run on threads of the runner's, never at the same time, and may call it. `log` may not.
+/// `built` and `publish` run on threads of the runner's, never at the same time, and may call it. The others may not.
 struct Hooks {
   /// Before a pipeline's first frame, with the live parameters that are new or have gone back to the file's value.
   std::function<void(const std::vector<Route>&, const std::vector<LiveParameter>&)> built;
   std::function<void(const Output&)> publish;
   Logger log;
+  /// From a sensor's frame to another, at its stamp. It throws Error if that is not known yet, and is then tried again.
+  std::function<Transform(const std::string& frame, const Header& sensor)> look_up;
 };
 
 /// All of the node that needs no ROS. Messages are matched on the caller's thread, and one frame then waits for a
@@ -43,13 +46,17 @@ class Runner {
   /// Publishes the frames in flight, and abandons those that wait.
   ~Runner();
 
-  /// Those that are not constant.
-  [[nodiscard]] const std::vector<InputDeclaration>& inputs() const { return inputs_; }
+  /// Those that come from topics.
+  [[nodiscard]] const std::vector<InputDeclaration>& inputs() const { return feeds_.topics; }
 
-  /// These return at once, unless `when_full` is `wait`.
+  /// These decode the message, and wait for nothing unless `when_full` is `wait`.
   void receive(std::size_t input, const ImageFields& image);
+  void receive(std::size_t input, const CompressedImageFields& image);
+  void receive(std::size_t input, const CloudFields& cloud);
   void receive(std::size_t input, const TensorFields& tensor);
   void receive(std::size_t input, const CameraInfoFields& info);
+  /// Counts messages that never arrived.
+  void count_lost(std::size_t input, std::uint64_t count);
 
   /// Changes live parameters for the same frame, or throws ConfigError and changes none.
   void change(const Changes& changes);
@@ -72,6 +79,7 @@ class Runner {
   bool await_frame(Lock& lock);
   Setup setup_for(const Match& frame);
   void build(const Setup& setup, Lock& lock);
+  bool add_poses(Match& frame, Lock& lock);
   void submit(const Match& frame, Lock& lock);
   void finish(const Assembly& assembly, Status status, Result result);
   bool publish(const Assembly& assembly, const Ticket& ticket, const Result& result) const;
@@ -80,8 +88,9 @@ class Runner {
 
   Description description_;
   const Options options_;
-  const std::vector<InputDeclaration> inputs_;
-  const std::vector<std::string> clouds_;
+  const Feeds feeds_;
+  const RouteRules route_rules_;
+  const std::chrono::nanoseconds tf_timeout_;
   const Hooks hooks_;
 
   mutable std::mutex mutex_;  ///< For all below. It is never held while a frame runs or a pipeline is built.

@@ -38,4 +38,6 @@ MatchRules Settings::match_rules() const {
   return {duration("sync_tolerance_ms", sync_tolerance_ms), duration("sync_timeout_ms", sync_timeout_ms)};
 }
 
+std::chrono::nanoseconds Settings::tf_timeout() const { return duration("tf_timeout_ms", tf_timeout_ms); }
+
 }  // namespace pipeline_runtime::ros

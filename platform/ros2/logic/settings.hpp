@@ -16,9 +16,13 @@ struct Settings {
   std::vector<std::string> clouds;
   double sync_tolerance_ms = 0;
   double sync_timeout_ms = 100;
+  std::vector<std::string> poses;
+  double tf_timeout_ms = 100;
+  std::string map_frame;
 
   [[nodiscard]] Description description() const;
   [[nodiscard]] MatchRules match_rules() const;
+  [[nodiscard]] std::chrono::nanoseconds tf_timeout() const;
 };
 
 }  // namespace pipeline_runtime::ros

@@ -37,6 +37,21 @@ ImageFields fields_of(const Image::ConstSharedPtr& image) {
           .data = {image->data, image}};
 }
 
+CompressedImageFields fields_of(const CompressedImage::ConstSharedPtr& image) {
+  return {header_of(image->header), image->format, {image->data, image}};
+}
+
+CloudFields fields_of(const PointCloud2::ConstSharedPtr& cloud) {
+  PointLayout layout{.width = cloud->width,
+                     .height = cloud->height,
+                     .point_step = cloud->point_step,
+                     .row_step = cloud->row_step,
+                     .is_big_endian = cloud->is_bigendian};
+  for (const auto& field : cloud->fields)
+    layout.fields.push_back({field.name, field.offset, field.datatype, field.count});
+  return {header_of(cloud->header), layout, {cloud->data, cloud}};
+}
+
 TensorFields fields_of(const Tensor::ConstSharedPtr& tensor) {
   return {header_of(tensor->header), tensor->type, tensor->shape, {tensor->data, tensor}};
 }
@@ -64,7 +79,7 @@ void fill(Image& image, const Output& output) {
 void fill(PointCloud2& cloud, const Output& output) {
   const Grid grid = cloud_grid(output.tensor);
   fill(cloud.header, output);
-  for (const char* name : {"x", "y", "z"}) {
+  for (const std::string& name : cloud_fields(output.tensor)) {
     sensor_msgs::msg::PointField& field = cloud.fields.emplace_back();
     field.name = name;
     field.offset = cloud.point_step;
@@ -86,6 +101,36 @@ void fill(Tensor& tensor, const Output& output) {
   tensor.data = packed(output.view);
   tensor.transforms = flattened(output.tensor.transforms);
   tensor.camera_matrices = flattened(output.tensor.camera_matrices);
+}
+
+void fill(Detection2DArray& boxes, const Output& output) {
+  fill(boxes.header, output);
+  for (const Detection& found : detections_of(output.tensor, output.view)) {
+    vision_msgs::msg::Detection2D& box = boxes.detections.emplace_back();
+    box.header = boxes.header;
+    box.bbox.center.position.x = found.center_x;
+    box.bbox.center.position.y = found.center_y;
+    box.bbox.size_x = found.width;
+    box.bbox.size_y = found.height;
+    if (!found.hypothesis) continue;
+    vision_msgs::msg::ObjectHypothesis& hypothesis = box.results.emplace_back().hypothesis;
+    hypothesis.class_id = found.hypothesis->label;
+    hypothesis.score = found.hypothesis->score;
+  }
+}
+
+void fill(OccupancyGrid& grid, const Output& output) {
+  const MapGrid& map = output.tensor.map.value();
+  const Grid size = image_grid(output.tensor);
+  fill(grid.header, output);
+  grid.header.frame_id = output.route.map_frame;
+  grid.info.map_load_time = grid.header.stamp;
+  grid.info.resolution = static_cast<float>(map.resolution);
+  grid.info.width = size.width;
+  grid.info.height = size.height;
+  grid.info.origin.position.x = map.origin[0];
+  grid.info.origin.position.y = map.origin[1];
+  grid.data = occupancy_of(output.view);
 }
 
 void fill(CameraInfo& info, const Output& output) {

@@ -2,11 +2,14 @@
 #include "node/node.hpp"
 
 #include <diagnostic_msgs/msg/diagnostic_array.hpp>
-#include <map>
+#include <list>
 #include <rclcpp_components/register_node_macro.hpp>
 
 #include "node/messages.hpp"
 #include "node/parameters.hpp"
+#include "node/publishers.hpp"
+#include "node/subscriber.hpp"
+#include "node/transforms.hpp"
 
 namespace pipeline_runtime::ros {
 
@@ -14,78 +17,43 @@ class PipelineNode : public rclcpp::Node {
  public:
   explicit PipelineNode(const rclcpp::NodeOptions& options)
       : Node("pipeline", options),
+        settings_(declare_settings(*this)),
+        publishers_(*this),
+        transforms_(settings_.poses.empty() ? nullptr : std::make_unique<Transforms>(*this)),
         diagnostics_(create_publisher<DiagnosticArray>("/diagnostics", 1)),
-        runner_(declare_settings(*this), {.built = std::bind_front(&PipelineNode::prepare, this),
-                                          .publish = std::bind_front(&PipelineNode::publish, this),
-                                          .log = std::bind_front(&PipelineNode::log, this)}),
+        runner_(settings_, {.built = std::bind_front(&PipelineNode::prepare, this),
+                            .publish = std::bind_front(&Publishers::publish, &publishers_),
+                            .log = std::bind_front(&PipelineNode::log, this),
+                            .look_up = std::bind_front(&Transforms::look_up, transforms_.get())}),
         on_set_(add_on_set_parameters_callback(std::bind_front(&PipelineNode::change, this))),
-        timer_(create_wall_timer(std::chrono::seconds(1), [this] { report(); })) {
+        timer_(create_wall_timer(std::chrono::seconds(1), [this] { report(); })),
+        follow_timer_(create_wall_timer(kFollowPeriod, [this] { follow(); })) {
+    const auto topics = get_node_topics_interface();
     for (std::size_t input = 0; input < runner_.inputs().size(); ++input) {
-      const std::string topic = "~/in/" + runner_.inputs()[input].name;
-      if (!takes_images(runner_.inputs()[input])) {
-        subscribe<Tensor>(input, topic);
-        continue;
-      }
-      subscribe<Image>(input, topic);
+      const InputDeclaration& declared = runner_.inputs()[input];
+      const std::string topic = "~/in/" + declared.name;
+      const std::string resolved = topics->resolve_topic_name(topic);
+      subscribers_.emplace_back(*this, runner_, input, topic, choices_for(declared, resolved));
+      if (!takes_images(declared)) continue;
       const std::string info = topic + "/camera_info";
-      const auto topics = get_node_topics_interface();
       const bool is_remapped = topics->resolve_topic_name(info) != topics->resolve_topic_name(info, true);
-      subscribe<CameraInfo>(input, is_remapped ? info : camera_info_topic(topics->resolve_topic_name(topic)));
+      subscribers_.emplace_back(*this, runner_, input, is_remapped ? info : camera_info_topic(resolved),
+                                Choices{{kCameraInfoType}});
     }
   }
 
  private:
   using DiagnosticArray = diagnostic_msgs::msg::DiagnosticArray;
 
-  template <class Message>
-  void subscribe(std::size_t input, const std::string& topic) {
-    rclcpp::SubscriptionOptions options;
-    options.qos_overriding_options = rclcpp::QosOverridingOptions::with_default_policies();
-    const auto receive = [this, input](typename Message::ConstSharedPtr message) {
-      runner_.receive(input, fields_of(message));
-    };
-    subscriptions_.push_back(create_subscription<Message>(topic, rclcpp::QoS(1).best_effort(), receive, options));
-  }
+  static constexpr std::chrono::milliseconds kFollowPeriod{50};
 
-  template <class Message>
-  void advertise(const std::string& topic) {
-    rclcpp::PublisherBase::SharedPtr& publisher = publishers_[topic];
-    if (std::dynamic_pointer_cast<rclcpp::Publisher<Message>>(publisher)) return;
-    publisher.reset();  // A topic has one type at a time.
-    rclcpp::PublisherOptions options;
-    options.qos_overriding_options = rclcpp::QosOverridingOptions::with_default_policies();
-    publisher = create_publisher<Message>("~/out/" + topic, rclcpp::QoS(1), options);
-  }
-
-  template <class Message>
-  void send(const std::string& topic, const Output& output) {
-    auto& publisher = static_cast<rclcpp::Publisher<Message>&>(*publishers_.at(topic));
-    if (publisher.get_subscription_count() == 0 && publisher.get_intra_process_subscription_count() == 0) return;
-    auto message = std::make_unique<Message>();
-    fill(*message, output);
-    publisher.publish(std::move(message));
+  void follow() {
+    for (Subscriber& subscriber : subscribers_) subscriber.follow();
   }
 
   void prepare(const std::vector<Route>& routes, const std::vector<LiveParameter>& parameters) {
-    for (const Route& route : routes) {
-      switch (route.kind) {
-        case MessageKind::image: advertise<Image>(route.topic); break;
-        case MessageKind::cloud: advertise<PointCloud2>(route.topic); break;
-        case MessageKind::tensor: advertise<Tensor>(route.topic); break;
-      }
-      if (route.has_camera) advertise<CameraInfo>(route.topic + "/camera_info");
-    }
+    for (const Route& route : routes) publishers_.advertise(route);
     declare_live(*this, parameters);
-  }
-
-  void publish(const Output& output) {
-    const std::string& topic = output.route.topic;
-    if (output.calibration) send<CameraInfo>(topic + "/camera_info", output);
-    switch (output.route.kind) {
-      case MessageKind::image: return send<Image>(topic, output);
-      case MessageKind::cloud: return send<PointCloud2>(topic, output);
-      case MessageKind::tensor: return send<Tensor>(topic, output);
-    }
   }
 
   rcl_interfaces::msg::SetParametersResult change(const std::vector<rclcpp::Parameter>& parameters) {
@@ -118,13 +86,16 @@ class PipelineNode : public rclcpp::Node {
   }
 
   // The runner's threads use what stands above it, and what stands below calls it.
-  std::map<std::string, rclcpp::PublisherBase::SharedPtr> publishers_;
+  const Settings settings_;
+  Publishers publishers_;
+  std::unique_ptr<Transforms> transforms_;
   rclcpp::Publisher<DiagnosticArray>::SharedPtr diagnostics_;
   Health reported_;
   Runner runner_;
   OnSetParametersCallbackHandle::SharedPtr on_set_;
   rclcpp::TimerBase::SharedPtr timer_;
-  std::vector<rclcpp::SubscriptionBase::SharedPtr> subscriptions_;
+  rclcpp::TimerBase::SharedPtr follow_timer_;
+  std::list<Subscriber> subscribers_;
 };
 
 rclcpp::Node::SharedPtr make_node(const rclcpp::NodeOptions& options) {

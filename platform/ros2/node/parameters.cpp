@@ -66,6 +66,9 @@ Settings declare_settings(rclcpp::Node& node) {
   declare_list(node, "clouds", settings.clouds, "More outputs to publish as point clouds");
   declare_fixed(node, "sync_tolerance_ms", settings.sync_tolerance_ms, "The most by which a frame's stamps differ");
   declare_fixed(node, "sync_timeout_ms", settings.sync_timeout_ms, "The wait for a late input; 0 is for ever");
+  declare_list(node, "poses", settings.poses, "INPUT=FRAME or INPUT=FRAME@SENSOR, for each input that comes from TF");
+  declare_fixed(node, "tf_timeout_ms", settings.tf_timeout_ms, "The wait for a frame's transforms");
+  declare_fixed(node, "map_frame", settings.map_frame, "The frame of occupancy grids; by default that of the poses");
   return settings;
 }
 
@@ -94,6 +97,14 @@ void declare_live(rclcpp::Node& node, const std::vector<LiveParameter>& paramete
     RCLCPP_WARN(node.get_logger(), "'%s' is not a live parameter, so it has no effect; put a fixed one in 'set'",
                 name.c_str());
   }
+}
+
+std::optional<rclcpp::ParameterValue> qos_override(rclcpp::Node& node, const std::string& topic,
+                                                   const std::string& policy) {
+  const auto& given = node.get_node_parameters_interface()->get_parameter_overrides();
+  const std::string resolved = node.get_node_topics_interface()->resolve_topic_name(topic);
+  const auto found = given.find("qos_overrides." + resolved + "." + policy);
+  return found != given.end() ? std::optional(found->second) : std::nullopt;
 }
 
 Changes live_changes(const std::vector<rclcpp::Parameter>& parameters) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <rclcpp/node.hpp>
+#include <string>
 #include <vector>
 
 #include "logic/settings.hpp"
@@ -13,6 +15,10 @@ Settings declare_settings(rclcpp::Node& node);
 
 /// Declares live parameters, with any value that the launch gave them, or updates those that are declared.
 void declare_live(rclcpp::Node& node, const std::vector<LiveParameter>& parameters);
+
+/// What the launch gave for a policy such as "subscription.reliability".
+std::optional<rclcpp::ParameterValue> qos_override(rclcpp::Node& node, const std::string& topic,
+                                                   const std::string& policy);
 
 /// The live ones among these parameters. One that holds no numbers throws ConfigError.
 Changes live_changes(const std::vector<rclcpp::Parameter>& parameters);

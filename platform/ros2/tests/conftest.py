@@ -57,18 +57,18 @@ class Robot:
     def log(self, name):
         return (self.folder / f"{name}.log").read_text()
 
-    def listen(self, kind, topic):
+    def listen(self, kind, topic, qos=1000):
         heard = []
-        self.node.create_subscription(kind, topic, heard.append, 1000)
+        self.node.create_subscription(kind, topic, heard.append, qos)
         return heard
 
-    def send(self, topic, message):
+    def send(self, topic, message, qos=1000):
         if topic not in self.publishers:
-            self.publishers[topic] = self.node.create_publisher(type(message), topic, 1000)
+            self.publishers[topic] = self.node.create_publisher(type(message), topic, qos)
         self.publishers[topic].publish(message)
 
     def until(self, condition, sending=None):
-        """Discovery takes a while and the inputs are best-effort, so `sending` is sent again and again."""
+        """Discovery takes a while, so `sending` is sent again and again."""
         end = time.monotonic() + PATIENCE_S
         while not (found := condition()):
             assert time.monotonic() < end, {name: self.log(name) for name in self.processes}
@@ -82,6 +82,10 @@ class Robot:
     def answer(self, kind, topic, sending, accept=lambda message: True):
         heard = self.listen(kind, topic)
         return self.until(lambda: next(filter(accept, heard), None), sending)
+
+    def reliability(self, topic):
+        """Of the topic's subscriptions."""
+        return [each.qos_profile.reliability for each in self.node.get_subscriptions_info_by_topic(topic)]
 
     def status(self, name, saying, sending=None):
         """The node's next status whose message has these words, and its values."""

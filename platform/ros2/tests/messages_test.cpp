@@ -92,6 +92,10 @@ TEST(Incoming, FindsTheCameraInfoOfATopic) {
   EXPECT_EQ(camera_info_topic("/image"), "/camera_info");
   EXPECT_EQ(camera_info_topic("/pipeline/in/left"), "/pipeline/in/left/camera_info");
   EXPECT_EQ(camera_info_topic("/first/out/small"), "/first/out/small/camera_info");
+  EXPECT_EQ(camera_info_topic("/first/out/small/image"), "/first/out/small/camera_info");
+  EXPECT_EQ(camera_info_topic("/front/image_raw/compressed"), "/front/camera_info");
+  EXPECT_EQ(camera_info_topic("/depth/image_raw/compressedDepth"), "/depth/camera_info");
+  EXPECT_EQ(camera_info_topic("/pipeline/in/compressed"), "/pipeline/in/compressed/camera_info");
 }
 
 TEST(Outgoing, NamesEncodingsAsRosDoes) {
@@ -222,6 +226,13 @@ TEST_F(Diagnostics, WarnOfWhatIsNew) {
   EXPECT_EQ(warning(),
             "nothing arrives for 'left'; 'right' is late, and its last frame is reused; dropped 2 (full); 3 over the "
             "deadline");
+}
+
+TEST_F(Diagnostics, WarnOfWhatTheMiddlewareLost) {
+  before_.inputs[1].lost = 2;
+  now_.inputs[1].lost = 5;
+  EXPECT_EQ(warning(), "the middleware lost 3 of 'right'");
+  EXPECT_THAT(diagnose(now_, before_).values, Contains(Pair("lost: right", "5")));
 }
 
 TEST_F(Diagnostics, AFailureIsAnError) {

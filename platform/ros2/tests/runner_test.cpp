@@ -1,107 +1,21 @@
-// The runner with real pipelines, on the CPU.
-#include "logic/runner.hpp"
-
-#include <unistd.h>
-
+// The runner's frames, rebuilds, drops and parameters.
 #include <cmath>
-#include <filesystem>
-#include <fstream>
 #include <future>
 #include <numeric>
 
-#include "support.hpp"
+#include "running.hpp"
 
 namespace pipeline_runtime::ros {
 namespace {
 
-using namespace std::chrono_literals;
 using testing::Contains;
 using testing::ElementsAre;
 
 constexpr const char* kScale = "inputs: {camera: {}}\nstages: [{name: gain, op: scale, factor: 2}]\noutputs: [gain]";
 constexpr const char* kCrop = "inputs: {camera: {}}\nstages: [{op: crop, size: 2x1}]\noutputs: [crop]";
 
-ImageFields gray(std::int64_t stamp, std::uint32_t width = 4, const std::string& frame_id = "optical") {
-  Bytes bytes(width);
-  std::iota(bytes.begin(), bytes.end(), stamp);
-  return {{stamp, frame_id}, "mono8", width, 1, width, false, payload(bytes)};
-}
-
-struct Published {
-  Route route;
-  Header header;
-  Bytes bytes;
-  std::optional<Calibration> calibration;
-  Shape shape;
-};
-
-class Running : public testing::Test {
+class RunningFull : public Running {
  protected:
-  ~Running() override {
-    open();
-    runner_.reset();
-    std::filesystem::remove(settings_.config);
-  }
-
-  void start(const std::string& text) {
-    std::ofstream(settings_.config) << text << "\nruntime: {backend: cpu, in_flight: 1}";
-    runner_ = std::make_unique<Runner>(settings_, hooks());
-  }
-
-  Hooks hooks() {
-    return {.built =
-                [this](const std::vector<Route>&, const std::vector<LiveParameter>& parameters) {
-                  std::unique_lock lock(mutex_);
-                  news_ = parameters;
-                  opened_.wait(lock, [&] { return !holds_builds_; });
-                },
-            .publish =
-                [this](const Output& output) {
-                  std::unique_lock lock(mutex_);
-                  if (std::exchange(refuses_once_, false)) throw std::runtime_error("the transport is full");
-                  published_.push_back(
-                      {output.route, output.header, packed(output.view), output.calibration, output.tensor.shape});
-                  opened_.wait(lock, [&] { return !holds_results_; });
-                },
-            .log =
-                [this](LogLevel, const char* message) {
-                  const std::lock_guard lock(mutex_);
-                  log_.emplace_back(message);
-                }};
-  }
-
-  void open() {
-    const std::lock_guard lock(mutex_);
-    holds_builds_ = holds_results_ = false;
-    opened_.notify_all();
-  }
-
-  template <class Condition>
-  static void await(const Condition& is_met) {
-    for (const auto end = Clock::now() + 60s; !is_met(); std::this_thread::sleep_for(1ms)) {
-      if (Clock::now() > end) throw std::runtime_error("it never happened");
-    }
-  }
-
-  Published result(std::size_t index) {
-    await([&] { return locked(published_).size() > index; });
-    return locked(published_)[index];
-  }
-
-  Published run(const ImageFields& image) {
-    const std::size_t index = locked(published_).size();
-    runner_->receive(0, image);
-    return result(index);
-  }
-
-  template <class Value>
-  Value locked(const Value& value) {
-    const std::lock_guard lock(mutex_);
-    return value;
-  }
-
-  std::uint64_t dropped(Drop cause) { return runner_->health().dropped(cause); }
-
   /// Sends frames 2 to 4 while the result of frame 1 is held up, and gives the stamp of the next result.
   std::int64_t survivor(const std::string& when_full) {
     settings_.set = {"runtime.when_full=" + when_full};
@@ -113,17 +27,6 @@ class Running : public testing::Test {
     open();
     return result(1).header.stamp_ns;
   }
-
-  Settings settings_{.config = testing::TempDir() + "runner_test_" + std::to_string(getpid()) + ".yaml"};
-  std::mutex mutex_;
-  std::condition_variable opened_;
-  bool holds_builds_ = false;
-  bool holds_results_ = false;
-  bool refuses_once_ = false;
-  std::vector<Published> published_;
-  std::vector<LiveParameter> news_;
-  std::vector<std::string> log_;
-  std::unique_ptr<Runner> runner_;
 };
 
 TEST_F(Running, HonoursStepAndByteOrderAndKeepsTheHeader) {
@@ -234,8 +137,8 @@ TEST_F(Running, ReceivesWhileItBuilds) {
   EXPECT_EQ(result(0).header.stamp_ns, 3);
 }
 
-TEST_F(Running, DropsTheOldestByDefault) { EXPECT_EQ(survivor("auto"), 4); }
-TEST_F(Running, DropsTheNewestIfAsked) { EXPECT_EQ(survivor("drop_newest"), 2); }
+TEST_F(RunningFull, DropsTheOldestByDefault) { EXPECT_EQ(survivor("auto"), 4); }
+TEST_F(RunningFull, DropsTheNewestIfAsked) { EXPECT_EQ(survivor("drop_newest"), 2); }
 
 TEST_F(Running, WaitingLosesNothingEvenAcrossRebuilds) {
   settings_.set = {"runtime.when_full=wait", "runtime.in_flight=3"};
@@ -336,22 +239,17 @@ TEST_F(Running, RefusesBadSettingsAtTheStart) {
   EXPECT_THAT(cause({}, "inputs: {a: {values: [1]}}\nstages: [{op: relu}]\noutputs: [relu]"), HasSubstr("constant"));
 }
 
-TensorFields reals(const Shape& shape, const std::vector<float>& values) {
-  const auto* bytes = reinterpret_cast<const std::uint8_t*>(values.data());
-  return {{}, "f32", shape, payload({bytes, bytes + sizeof(float) * values.size()})};
-}
-
 TEST_F(Running, AListComesAndGoesAsATensorOfItsLength) {
   start("inputs: {a: {columns: [x, y], capacity: 3}}\nstages: [{op: filter, where: x > 1}]\noutputs: [filter]");
   EXPECT_FALSE(takes_images(runner_->inputs()[0]));
   runner_->receive(0, reals({3, 2}, {1, 2, 3, 4, 5, 6}));
   EXPECT_EQ(result(0).route.kind, MessageKind::tensor);
-  EXPECT_THAT(result(0).shape, ElementsAre(2, 2));
+  EXPECT_THAT(result(0).tensor.shape, ElementsAre(2, 2));
   EXPECT_THAT(result(0).bytes, testing::ElementsAreArray(reals({2, 2}, {3, 4, 5, 6}).data.bytes));
   runner_->receive(0, reals({4, 2}, std::vector<float>(8)));
   runner_->receive(0, reals({1, 3}, {1, 2, 3}));
   runner_->receive(0, reals({0, 2}, {}));
-  EXPECT_THAT(result(1).shape, ElementsAre(0, 2));
+  EXPECT_THAT(result(1).tensor.shape, ElementsAre(0, 2));
   EXPECT_EQ(dropped(Drop::malformed), 2U);
   EXPECT_EQ(runner_->health().builds, 1U);
 }

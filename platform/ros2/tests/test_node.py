@@ -5,50 +5,13 @@ import signal
 
 import numpy as np
 import pytest
+import yaml
 from composition_interfaces.srv import UnloadNode
 from diagnostic_msgs.msg import DiagnosticStatus
+from nav_msgs.msg import OccupancyGrid
 from pipeline_runtime_ros.msg import Tensor
-from rclpy.qos import ReliabilityPolicy
-from rclpy.time import Time
+from samples import GAIN, GRAY, HALF, LATCHED, camera_info, cloud, header, holds, image, png, transform
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField
-from std_msgs.msg import Header
-
-GRAY = np.arange(48, dtype=np.uint8).reshape(6, 8)
-GAIN = "{inputs: {camera: {}}, stages: [{name: gain, op: scale, factor: 2}], outputs: [gain]}"
-HALF = "{inputs: {camera: {}}, stages: [{name: half, op: resize, factor: 0.5, method: nearest}], outputs: [half]}"
-
-
-def header(stamp=1_700_000_000_123_456_789, frame="optical"):
-    return Header(stamp=Time(nanoseconds=stamp).to_msg(), frame_id=frame)
-
-
-def image(samples, encoding="mono8", padding=0, **when):
-    rows = np.pad(samples.reshape(len(samples), -1).view(np.uint8), [(0, 0), (0, padding)], constant_values=77)
-    return Image(
-        header=header(**when),
-        encoding=encoding,
-        height=samples.shape[0],
-        width=samples.shape[1],
-        step=rows.shape[1],
-        is_bigendian=int(samples.dtype.byteorder == ">"),
-        data=rows.tobytes(),
-    )
-
-
-def camera_info(focal=4.0, distortion=0.0):
-    return CameraInfo(
-        width=8,
-        height=6,
-        distortion_model="plumb_bob",
-        d=[distortion, 0.0, 0.0, 0.0, 0.0],
-        k=[focal, 0.0, 4.0, 0.0, focal, 2.0, 0.0, 0.0, 1.0],
-        r=np.eye(3).ravel(),
-        p=[focal, 0.0, 4.0, -0.5, 0.0, focal, 2.0, 0.0, 0.0, 0.0, 1.0, 0.0],
-    )
-
-
-def holds(samples):
-    return lambda message: bytes(message.data) == samples.tobytes()
 
 
 def test_an_image_with_padded_big_endian_rows(robot):
@@ -80,15 +43,15 @@ def test_depth_becomes_a_point_cloud(robot):
     sending = {"/p/in/depth": image(depth, "16UC1")}
     assert robot.status("p", "needs a camera", sending)[0].level == DiagnosticStatus.ERROR
 
-    cloud = robot.answer(PointCloud2, "/p/out/points", sending | {"/elsewhere": camera_info()})
-    assert (cloud.header, cloud.height, cloud.width, cloud.point_step, cloud.row_step) == (header(), 6, 8, 12, 96)
-    assert cloud.fields == [
+    points = robot.answer(PointCloud2, "/p/out/points", sending | {"/elsewhere": camera_info()})
+    assert (points.header, points.height, points.width, points.point_step, points.row_step) == (header(), 6, 8, 12, 96)
+    assert points.fields == [
         PointField(name=name, offset=4 * i, datatype=PointField.FLOAT32, count=1) for i, name in enumerate("xyz")
     ]
     y, x = np.mgrid[:6, :8]
     expected = np.dstack([(x - 4) / 2, (y - 2) / 2, np.full((6, 8), 2)])
     expected[0, 0] = np.nan
-    np.testing.assert_allclose(np.frombuffer(cloud.data, np.float32).reshape(6, 8, 3), expected, rtol=1e-6)
+    np.testing.assert_allclose(np.frombuffer(points.data, np.float32).reshape(6, 8, 3), expected, rtol=1e-6)
 
 
 def test_live_parameters(robot):
@@ -136,24 +99,101 @@ def test_diagnostics(robot):
     assert any("kernel gain" in key and value.startswith("p50") for key, value in values.items())
 
 
-def test_inputs_are_best_effort_unless_overridden_and_then_nothing_is_lost(robot):
-    overrides = {
-        "/q/in/camera": {"subscription": {"reliability": "reliable", "depth": 100}},
-        "/q/out/gain": {"publisher": {"depth": 100}},
-    }
-    robot.start("p", GAIN)
-    robot.start("q", GAIN, {"qos_overrides": overrides, "set": ["runtime.when_full=wait"]})
-    for name, reliability in ("p", ReliabilityPolicy.BEST_EFFORT), ("q", ReliabilityPolicy.RELIABLE):
-        found = robot.until(lambda name=name: robot.node.get_subscriptions_info_by_topic(f"/{name}/in/camera"))
-        assert found[0].qos_profile.reliability == reliability
-    assert robot.get("p", "qos_overrides./p/in/camera.subscription.depth").integer_value == 1
+def test_an_image_also_lies_beside_its_camera_info(robot):
+    robot.start("p", HALF)
+    robot.start(
+        "q",
+        "{inputs: {small: {}}, stages: [{op: undistort}], outputs: [undistort]}",
+        remap=["~/in/small:=/p/out/half/image"],
+    )
+    sending = {"/p/in/camera": image(GRAY), "/p/in/camera/camera_info": camera_info()}
+    assert robot.answer(Image, "/p/out/half/image", sending) == robot.answer(Image, "/p/out/half", sending)
+    assert robot.answer(CameraInfo, "/q/out/undistort/camera_info", sending).k[0] == 2
 
-    heard = robot.listen(Image, "/q/out/gain")
-    robot.until(lambda: heard, {"/q/in/camera": image(GRAY, stamp=0)})
-    for stamp in range(1, 81):
-        robot.send("/q/in/camera", image(GRAY[: 1 + stamp // 20], stamp=stamp))
-    robot.until(lambda: heard[-1].header.stamp.nanosec == 80)
-    assert [stamp for each in heard if (stamp := each.header.stamp.nanosec)] == list(range(1, 81))
+
+def test_a_rectified_input_has_the_camera_of_p(robot):
+    robot.start("p", HALF, {"set": ["camera.rectified=true"]})
+    raw = camera_info(distortion=-0.1)
+    raw.k[0] = raw.k[4] = 9.0
+    info = robot.answer(
+        CameraInfo, "/p/out/half/camera_info", {"/p/in/camera": image(GRAY), "/p/in/camera/camera_info": raw}
+    )
+    assert (list(info.k), list(info.d), info.p[3]) == ([2, 0, 2, 0, 2, 1, 0, 0, 1], [0] * 5, -0.25)
+
+
+@pytest.mark.parametrize("topic", ["/front/image_raw/compressed", "/front/packed"])
+def test_a_compressed_image(robot, topic):
+    robot.start("p", HALF, remap=[f"~/in/camera:={topic}"])
+    robot.until(lambda: robot.node.count_subscribers(topic))
+    rgb = np.arange(144, dtype=np.uint8).reshape(6, 8, 3)
+    sending = {topic: png(rgb), "/front/camera_info": camera_info()}
+    assert robot.answer(Image, "/p/out/half", sending) == image(rgb[::2, ::2, ::-1].copy(), "bgr8")
+    assert robot.answer(CameraInfo, "/p/out/half/camera_info", sending).k[0] == 2
+
+
+def test_a_list_comes_and_goes_as_a_cloud_or_as_a_tensor(robot):
+    pipeline = "{inputs: {a: {columns: [ring, z], capacity: 8}}, stages: [{name: high, op: filter, where: z > 1}], outputs: [high]}"
+    robot.start("p", pipeline)
+    robot.start("q", pipeline, {"set": ["high.where=z > 2"]}, remap=["~/in/a:=/p/out/high"])
+    sending = {"/p/in/a": cloud([[0, 0, 2], [0, 0, 1], [0, 0, 3]])}
+    high = robot.answer(PointCloud2, "/p/out/high/points", sending)
+    assert (high.header, high.width, high.height, high.point_step, high.row_step) == (header(), 2, 1, 8, 16)
+    assert [(field.name, field.offset, field.datatype) for field in high.fields] == [
+        ("ring", 0, PointField.FLOAT32),
+        ("z", 4, PointField.FLOAT32),
+    ]
+    assert holds(np.float32([[0, 2], [2, 3]]))(high)
+    assert holds(np.float32([[2, 3]]))(robot.answer(Tensor, "/q/out/high", sending))
+    robot.answer(PointCloud2, "/p/out/high/points", {"/p/in/a": cloud([])}, lambda got: got.width == 0)
+    robot.status("p", "capacity of input 'a' is 8", {"/p/in/a": cloud(np.zeros((9, 3)))})
+
+
+def test_a_topic_of_another_type_is_named(robot):
+    robot.start("p", GAIN)
+    robot.until(
+        lambda: "/p/in/camera: it carries sensor_msgs/msg/PointCloud2" in robot.log("p"), {"/p/in/camera": cloud([])}
+    )
+
+
+@pytest.mark.parametrize("container", ["", "/box"])
+def test_a_pose_comes_from_tf_at_the_stamp(robot, container):
+    pipeline = """
+        inputs: {lidar: {columns: [x, y, z], capacity: 8}, pose: {}}
+        stages:
+          - {name: hits, op: height_map, in: lidar, fn: count, pose: {from: pose}, origin: [-1, 0], resolution: 2, size: 4x2}
+          - {name: cost, op: expr, formula: 254 * hits, type: u8}
+        outputs: [cost]"""
+    parameters = {
+        "poses": ["pose=odom"],
+        "qos_overrides": {"/p/out/cost/grid": {"publisher": {"durability": "transient_local"}}},
+    }
+    file = robot.write(yaml.safe_dump({"/p": {"ros__parameters": parameters}}))
+    if container:
+        robot.execute("box", "rclcpp_components", "component_container")
+    robot.launch("p", pipeline, f"params_file:={file}", *([f"container:={container}"] if container else []))
+    sending = {"/p/in/lidar": cloud([[3, 0, 0]], stamp=3 * 10**9, frame="laser")}
+    status, values = robot.status("p", "no transform from 'laser' to 'odom'", sending)
+    assert (status.level, values["frames"], int(values["dropped: no_transform"]) > 0) == (
+        DiagnosticStatus.WARN,
+        "0",
+        True,
+    )
+
+    # The lidar looks to the left, and at its stamp the robot is at x = 4.
+    robot.send("/tf_static", transform("base", "laser", [0, 0, 1], [0, 0, 0.5**0.5, 0.5**0.5]), LATCHED)
+    moves = [transform("odom", "base", [x, 0, 0], stamp=seconds * 10**9) for seconds, x in [(1, 0), (4, 6)]]
+    moves[0].transforms += moves[1].transforms
+    robot.answer(Image, "/p/out/cost", sending | {"/tf": moves[0]})
+    heard = robot.listen(OccupancyGrid, "/p/out/cost/grid", LATCHED)
+    grid = robot.until(lambda: heard)[0]
+    assert (grid.header, grid.info.resolution, grid.info.width, grid.info.height) == (
+        header(3 * 10**9, "odom"),
+        2,
+        4,
+        2,
+    )
+    assert (grid.info.origin.position.x, grid.info.origin.position.y, grid.info.origin.orientation.w) == (-1, 0, 1)
+    assert list(grid.data) == [0, 0, 0, 0, 0, 0, 100, 0]
 
 
 def test_two_cameras_of_which_one_stops(robot):
@@ -202,7 +242,13 @@ def test_two_pipelines_in_one_container(robot):
 
 @pytest.mark.parametrize(
     ("pipeline", "parameters", "cause"),
-    [(GAIN, {"config": "absent.yaml"}, "absent.yaml"), ("{inputs: [", {}, ".yaml:1:"), (GAIN, {"set": ["a"]}, "KEY=")],
+    [
+        (GAIN, {"config": "absent.yaml"}, "absent.yaml"),
+        ("{inputs: [", {}, ".yaml:1:"),
+        (GAIN, {"set": ["a"]}, "KEY="),
+        (GAIN, {"poses": ["pose=odom"]}, "'poses' names 'pose'"),
+        (GAIN, {"qos_overrides./p/in/camera.subscription.durability": "long"}, "durability"),
+    ],
 )
 def test_a_mistake_stops_the_node_with_its_cause(robot, pipeline, parameters, cause):
     assert robot.start("p", pipeline, parameters).wait(60) == 2
