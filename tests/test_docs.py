@@ -1,11 +1,14 @@
 """The manual says what the product does."""
 
 import re
+import shutil
 import subprocess
 
+import cv2
 import numpy as np
+import skimage.data
 import yaml
-from harness import BINARY, ROOT
+from harness import BINARY, ROOT, blocks_of, shell
 from models import scaler, with_engine
 
 
@@ -72,3 +75,31 @@ def test_every_op_has_an_example_that_is_valid(cpu):
     cpu.write(inputs, stages, ops)
     done = with_engine(cpu).call("--check")
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_every_op_is_in_one_family():
+    (table,) = re.findall("## The families(.*?)\n## ", (ROOT / "docs/stages.md").read_text(), re.DOTALL)
+    assert sorted(re.findall(r"\[`(\w+)`\]", table)) == sorted(printed("--list-stages").split())
+
+
+def test_the_families_pictures_are_what_their_pipeline_makes(cpu):
+    figures = ROOT / "docs/figures"
+    for name in "families.yaml", "photo.jpg":
+        shutil.copy(figures / name, cpu.folder)
+    for side, picture in zip(("left", "right"), skimage.data.stereo_motorcycle(), strict=False):
+        cv2.imwrite(str(cpu.folder / f"{side}.png"), picture[..., ::-1])
+    shell(cpu, "pipeline-run families.yaml --input left=left.png --input right=right.png --frames 12 --no-profile")
+    made = sorted((cpu.folder / "families").iterdir())
+    assert [path.name for path in made] == sorted(path.name for path in (figures / "families").iterdir())
+    for path in made:
+        assert cv2.absdiff(cv2.imread(str(path)), cv2.imread(str(figures / "families" / path.name))).mean() < 1, path
+
+
+def test_the_chain_in_the_architecture_is_printed_as_shown(standin):
+    page = "docs/architecture.md"
+    (standin.folder / "p.yaml").write_text(blocks_of(page, "yaml")[0])
+    forms = [["--explain=cuda", "--no-fuse"], ["--explain=cuda"], ["--explain"]]
+    lines = {line.strip() for options in forms for line in standin.call(*options).stdout.splitlines()}
+    shown = [line.strip() for block in blocks_of(page, "text") for line in block.splitlines()]
+    assert len(shown) > 20
+    assert [line for line in shown if line not in lines | {"...", ""}] == []

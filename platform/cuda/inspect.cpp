@@ -7,6 +7,7 @@
 #include "platform/cuda/codegen/primitives.hpp"
 #include "platform/cuda/compile/compiler.hpp"
 #include "platform/cuda/device/driver.hpp"
+#include "runtime/formula/print.hpp"
 
 namespace pipeline_runtime {
 
@@ -29,11 +30,14 @@ std::string cuda::print_kernels(const Plan& plan) {
   for (std::size_t index = 0; index < program.kernels.size(); ++index) {
     const Kernel& kernel = program.kernels[index];
     if (kernel.call() != nullptr) continue;
-    text +=
-        fmt::format("// kernel {}, for sm_{}: {}\n{}\n", index, plan.target.architecture,
-                    fmt::join(program.stage_names(kernel), " + "),
-                    kernel.primitive() != nullptr ? generate(*kernel.primitive(), program).at(0).source
-                                                  : generate(kernel, plan.schedules[index].value(), program).source);
+    text += fmt::format("// kernel {}, for sm_{}: {}\n", index, plan.target.architecture,
+                        fmt::join(program.stage_names(kernel), " + "));
+    if (const Formula* formula = kernel.formula()) {
+      text += fmt::format("/* Its formula:\n{}*/\n{}\n", print(*formula),
+                          generate(kernel, plan.schedules[index].value(), program).source);
+    } else {
+      text += generate(*kernel.primitive(), program).at(0).source + "\n";
+    }
   }
   return text;
 }
