@@ -13,6 +13,7 @@
 
 #include "platform/io/file.hpp"
 #include "platform/io/raw_frame.hpp"
+#include "runtime/tensor/format.hpp"
 
 namespace pipeline_runtime::io {
 namespace {

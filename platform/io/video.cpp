@@ -13,6 +13,7 @@
 #include "platform/io/video_frame.hpp"
 #include "platform/io/y4m.hpp"
 #include "runtime/support/yuv.hpp"
+#include "runtime/tensor/array.hpp"
 
 namespace pipeline_runtime::io {
 namespace {

@@ -6,6 +6,7 @@
 
 #include "platform/io/bag/recording.hpp"
 #include "runtime/support/yuv.hpp"
+#include "runtime/tensor/layout.hpp"
 
 namespace pipeline_runtime::python {
 namespace {

@@ -5,6 +5,7 @@
 #include <nvrtc.h>
 
 #include <unordered_map>
+#include <utility>
 
 #include "platform/cuda/codegen/primitives.hpp"
 #include "platform/cuda/errors.hpp"
