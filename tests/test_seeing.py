@@ -148,7 +148,7 @@ COSTLY = " + ".join(f"sin(X * {n} + x)" for n in range(2, 12))
         (
             [{"name": "first", "op": "histogram"}, {"op": "relu"}],
             [],
-            "it is whole only when every pixel has added to it",
+            "it is complete only when every pixel has been added to it",
         ),
         ([BLUR, {"op": "flip"}], ["--output", "first=f.npy"], "far or computed positions, and is an output"),
         ([BLUR, {"op": "resize", "factor": 3}], [], "far or computed positions, and it is a loop, or a stencil on"),

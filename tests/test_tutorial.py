@@ -29,7 +29,8 @@ def test_the_tutorial(video):
     table, reasons = blocks_of(PAGE, "")
     assert [row[:3] for row in without_figures(table)[2:10]] == [row[:3] for row in without_figures(first)[2:10]]
     assert unfused.count("\nkernel") >= 4
-    assert reasons in explained
+    assert all(piece.strip() in explained for piece in reasons.split("..."))
+    assert "fusion is off" not in explained
     for name, frames in ("edges.mp4", 30), ("shown.mp4", 2):
         assert cv2.VideoCapture(str(folder / name)).get(cv2.CAP_PROP_FRAME_COUNT) == frames
     assert (folder / "boxes.csv").read_text().count("1700000000.050000001") == 2

@@ -74,7 +74,7 @@ class Fusion {
     Kernel& reader = program_.kernels[kernel];
     Reason reason = obstacle(program_.kernels[*writer], reader);
     if (reason.empty() && program_.kernels[*writer].accumulators().contains(tensor))
-      reason = "it is whole only when every pixel has added to it";
+      reason = "it is complete only when every pixel has been added to it";
     if (reason.empty() && gathers(kernel, tensor)) {
       // Whoever weighed computing it at those positions has said why not.
       reader.boundaries.try_emplace(tensor, "it is read at far or computed positions");
@@ -110,7 +110,10 @@ class Fusion {
   static Reason obstacle(const Kernel& first, const Kernel& second) {
     if (first.call() != nullptr || second.call() != nullptr) return "a custom step always runs alone";
     if (first.primitive() != nullptr || second.primitive() != nullptr) return "a primitive needs its tensors whole";
-    return first.island == second.island ? "" : "fusion is off, or one of them has 'fuse: false'";
+    if (first.island == second.island) return "";
+    return first.island == kIslandOfChecks || second.island == kIslandOfChecks
+               ? "it checks the parameters that come from tensors, and always runs alone"
+               : "fusion is off, or one of them has 'fuse: false'";
   }
 
   [[nodiscard]] bool gathers(std::size_t kernel, TensorId tensor) const {

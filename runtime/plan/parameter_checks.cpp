@@ -18,7 +18,7 @@ void add_parameter_checks(Program& program) {
   if (program.checks.empty()) return;
 
   Value first_failed = -1;
-  Kernel kernel{.island = SIZE_MAX};
+  Kernel kernel{.island = kIslandOfChecks};
   for (auto index = std::ssize(program.checks); index-- > 0;) {
     first_failed = select(program.checks[index].holds, first_failed, index);
     kernel.stages = {program.checks[index].stage};

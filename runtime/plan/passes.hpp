@@ -22,6 +22,7 @@ void prune(Program& program);
 ///
 ///     u = a[y, x] > t[0]    gains    failed_check = is_finite(t[0]) ? -1 : 0
 void add_parameter_checks(Program& program);
+inline constexpr std::size_t kIslandOfChecks = SIZE_MAX;
 
 /// Drops the scratch memory that a primitive does not need on this target, and lets it read a tensor in place of a
 /// mere copy.
