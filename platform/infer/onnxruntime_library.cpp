@@ -58,7 +58,8 @@ std::vector<std::string> usual_places() {
   // An environment is often entered by its `bin` alone, as in containers.
   std::istringstream path(variable("PATH"));
   for (std::string folder; std::getline(path, folder, ':');) {
-    if (folder.starts_with('/') && folder.ends_with("/bin")) add_matches(files, fs::path(folder).parent_path(), in_prefix);
+    if (folder.starts_with('/') && folder.ends_with("/bin"))
+      add_matches(files, fs::path(folder).parent_path(), in_prefix);
   }
   add_matches(files, variable("HOME"), ".local" / in_prefix);
   for (const char* prefix : {"/usr/local", "/usr"}) add_matches(files, prefix, in_prefix);

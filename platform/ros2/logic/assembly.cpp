@@ -55,7 +55,7 @@ std::string describe(const Setup& setup) {
 Assembly::Assembly(const Description& file, Setup wanted, const RouteRules& rules, const Logger& log)
     : setup(std::move(wanted)),
       pipeline(filled_in(file, setup), log),
-      routes(routes_of(pipeline, names_of(setup), rules, log)) {}
+      routes(routes_of(pipeline.outputs(), pipeline.report().stages, names_of(setup), rules, log)) {}
 
 Frame Assembly::frame_of(const std::vector<Sample>& samples) const {
   Frame frame;

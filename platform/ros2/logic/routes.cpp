@@ -46,11 +46,10 @@ Warnings add_outlets(Route& route, const TensorInfo& output, const RouteRules& r
 
 }  // namespace
 
-std::vector<Route> routes_of(const Pipeline& pipeline, const std::vector<std::string>& inputs, const RouteRules& rules,
-                             const Logger& log) {
-  const std::vector<StageReport> stages = pipeline.report().stages;
+std::vector<Route> routes_of(const std::vector<TensorInfo>& outputs, const std::vector<StageReport>& stages,
+                             const std::vector<std::string>& inputs, const RouteRules& rules, const Logger& log) {
   std::vector<Route> routes;
-  for (const TensorInfo& output : pipeline.outputs()) {
+  for (const TensorInfo& output : outputs) {
     const auto stage = std::ranges::find(stages, output.name, &StageReport::name);
     const bool is_cloud = std::ranges::count(rules.clouds, output.name) > 0 ||
                           (stage != stages.end() && stage->op == "points" && output.type == Type::f32);
@@ -62,7 +61,7 @@ std::vector<Route> routes_of(const Pipeline& pipeline, const std::vector<std::st
     route.has_camera = route.input && route.kind == MessageKind::image && output.transforms.size() == 1;
   }
   for (std::size_t i = 0; i < routes.size(); ++i) {
-    const TensorInfo& output = pipeline.outputs()[i];
+    const TensorInfo& output = outputs[i];
     Warnings warnings = add_outlets(routes[i], output, rules);
     std::erase_if(routes[i].outlets, [&](const Outlet& outlet) {
       const bool is_taken = std::ranges::count(routes, outlet.topic, &Route::topic) > 0;

@@ -35,7 +35,7 @@ struct Route {
 };
 
 /// A route for each output, whose `input` counts in `inputs`. It warns of what other packages will miss.
-std::vector<Route> routes_of(const Pipeline& pipeline, const std::vector<std::string>& inputs, const RouteRules& rules,
-                             const Logger& log);
+std::vector<Route> routes_of(const std::vector<TensorInfo>& outputs, const std::vector<StageReport>& stages,
+                             const std::vector<std::string>& inputs, const RouteRules& rules, const Logger& log);
 
 }  // namespace pipeline_runtime::ros

@@ -270,21 +270,12 @@ TEST_F(Running, ARectifiedInputTakesPAndHasNoLens) {
 }
 
 TEST(Routes, AnOutputKeepsItsTopicFromAnothersOutlet) {
-  CustomStages stages;
-  stages.add(StepStage{.op = "pair",
-                       .results =
-                           [](const StepSetup&) {
-                             return std::vector<TensorInfo>{{"mask", Type::u8, {2, 2}}, {"image", Type::u8, {2, 2}}};
-                           },
-                       .cpu = [](const StepSetup&) { return [](const StepCall&) {}; }});
-  Description file =
-      Description::parse("inputs: {a: {}}\nstages: [{op: pair}]\noutputs: [pair, pair.image]\nruntime: {backend: cpu}");
-  file.set_custom_stages(stages);
+  // As from a network whose second output is called `image`.
+  const std::vector<TensorInfo> outputs = {{"pair", Type::u8, {2, 2}}, {"pair.image", Type::u8, {2, 2}}};
   std::vector<std::string> log;
-  const Assembly assembly(file, {{"a", {.format = "mono8", .shape = {2, 2}}}}, {},
-                          [&](LogLevel, const char* text) { log.emplace_back(text); });
-  EXPECT_THAT(assembly.routes.at(0).outlets, IsEmpty());
-  EXPECT_EQ(assembly.routes.at(1).topic, "pair/image");
+  const auto routes = routes_of(outputs, {}, {}, {}, [&](LogLevel, const char* text) { log.emplace_back(text); });
+  EXPECT_THAT(routes.at(0).outlets, IsEmpty());
+  EXPECT_EQ(routes.at(1).topic, "pair/image");
   EXPECT_THAT(log, Contains(HasSubstr("'pair' is not on ~/out/pair/image")));
 }
 
