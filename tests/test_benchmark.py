@@ -191,7 +191,8 @@ def test_a_window_in_the_sweep_has_the_kernels_that_it_has_alone(standin, module
 
     def kernels(workload):
         source = standin.call("--explain=cuda", pipeline=ours.write(workload)).stdout
-        return {text.strip() for text in re.split("^// kernel .*", source, flags=re.MULTILINE)[1:]}
+        code = re.sub(r"/\* Its formula.*?\*/", "", source, flags=re.DOTALL)  # That numbers the pipeline's tensors.
+        return {text.strip() for text in re.split("^// kernel .*", code, flags=re.MULTILINE)[1:]}
 
     for kind in sweep.KINDS:
         series = sweep.series(op, kind, (1920, 1080), [3, 15, 45])

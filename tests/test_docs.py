@@ -58,7 +58,9 @@ def test_every_op_has_an_example_that_is_valid(cpu):
     small = {"size": "640x480"}
     calibrated = {side: {"calibration": ROOT / f"pipelines/calibration/{side}.yaml"} for side in ("left", "right")}
     inputs = {name: {"format": "mono8", **small} for name in ("gray", "before", "mask", "costs")}
-    inputs |= {side: {"format": "mono8", "size": "752x480", **keys} for side, keys in calibrated.items()}
+    inputs |= {
+        side: {"format": "mono8", "size": "752x480", "rectified": True, **keys} for side, keys in calibrated.items()
+    }
     inputs["camera"] = {"format": "rgb8", **small}
     inputs["depth"] = {"format": "depth32f", **small, "calibration": {"fx": 500, "fy": 500, "cx": 320, "cy": 240}}
     shapes = {"planes": [3, 8, 8], "head": [84, 8400], "scores": [10], "pose": [4, 4], "map": [8, 8, 2]}

@@ -8,7 +8,10 @@ from harness import ROOT
 
 PUBLIC = "runtime/include/"
 CUDA = "a CUDA header"
-STACK = [f"runtime/{name}/" for name in "include support tensor formula config program stage plan run".split()]
+STACK = [
+    f"runtime/{name}/"
+    for name in ["include", "support", "tensor", "formula", "config", "program", "stage", "plan", "run"]
+]
 CUDA_SHARED = ("platform/cuda/errors.hpp", "platform/cuda/shared_library.hpp", "platform/cuda/headers.hpp")
 # The first entry that a file's path starts with says what it may reach, besides other libraries' headers.
 MAY_REACH = {

@@ -12,5 +12,19 @@ write_mcap(
     "drive.mcap", [("/image_raw", ms, image(ms, np.full((360, 640, 3), ms, "u1"), "rgb8")) for ms in (0, 50, 100)]
 )
 subprocess.run(
-    "ffmpeg -v error -f lavfi -i testsrc=size=640x360 -frames:v 3 -pix_fmt yuv420p drive.mp4".split(), check=True
+    [
+        "ffmpeg",
+        "-v",
+        "error",
+        "-f",
+        "lavfi",
+        "-i",
+        "testsrc=size=640x360",
+        "-frames:v",
+        "3",
+        "-pix_fmt",
+        "yuv420p",
+        "drive.mp4",
+    ],
+    check=True,
 )

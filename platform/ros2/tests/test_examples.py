@@ -1,8 +1,11 @@
 """The examples' launch files. A bag's messages through the node give the same bytes as the bag through pipeline-run."""
 
+import re
+import shlex
 import sqlite3
 import subprocess
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -55,7 +58,7 @@ def through_node(robot, example, frames, outputs, *arguments):
     for stamp, frame in zip(STAMPS[1:], frames[1:], strict=True):
         for topic, message in frame.items():
             robot.send(topic, message)
-        robot.until(lambda at=header(stamp).stamp: all(each[-1].header.stamp == at for each in heard))
+        robot.until(lambda at=stamp: all(each[-1].header.stamp == header(at).stamp for each in heard))
     return [each[1 - len(frames) :] for each in heard]
 
 
@@ -66,7 +69,7 @@ def assert_same_bytes(messages, arrays):
 def write_detector(path):
     """Each quarter of the image has a box, whose two scores are its mean red and blue."""
     onnx = pytest.importorskip("onnx")
-    make = onnx.helper
+    make, arrays = (pytest.importorskip(f"onnx.{name}") for name in ("helper", "numpy_helper"))
     boxes = [[160, 480, 160, 480], [260, 260, 380, 380], [100] * 4, [60] * 4, [0] * 4, [0] * 4]
     weights = {
         "shape": np.int64([1, 3, 4]),
@@ -83,9 +86,7 @@ def write_detector(path):
         [make.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)]
         for name, shape in [("images", [1, 3, 640, 640]), ("head", [1, 6, 4])]
     ]
-    graph = make.make_graph(
-        nodes, "quarters", *ports, [onnx.numpy_helper.from_array(weights[name], name) for name in weights]
-    )
+    graph = make.make_graph(nodes, "quarters", *ports, [arrays.from_array(weights[name], name) for name in weights])
     onnx.save(make.make_model(graph, ir_version=8, opset_imports=[make.make_opsetid("", 14)]), str(path))
 
 
@@ -180,3 +181,18 @@ def test_the_cost_map(robot):
     info = grids[0].info
     assert (grids[0].header.frame_id, info.width, info.height, info.origin.position.x) == ("floor", 400, 400, -10)
     assert info.resolution == pytest.approx(0.05)
+
+
+def test_the_tutorials_node(robot, monkeypatch):
+    page = (Path(__file__).parents[3] / "docs/tutorial.md").read_text()
+    monkeypatch.chdir(robot.folder)
+    Path("detect.yaml").write_text(re.search(r"# detect.yaml.*?(?=```)", page, re.DOTALL)[0])
+    write_detector("yolo11n.onnx")
+    Path("coco.txt").write_text("red thing\nblue thing\n")
+    robot.spawn("pipeline", *shlex.split(re.search("^ros2 launch .*", page, re.MULTILINE)[0]))
+    sending = {"/camera/image_raw": image(np.full((64, 64, 3), [100, 0, 0], np.uint8), "rgb8")}
+    boxes, shown = re.findall("`(/pipeline/out/.*?)`", page)
+    assert len(robot.answer(Detection2DArray, boxes, sending).detections) == 4
+    assert robot.answer(Image, shown, sending).width == 64
+    subprocess.run(shlex.split(re.search("`(ros2 param set .*?)`", page)[1]) + ["--no-daemon"], check=True)
+    robot.answer(Detection2DArray, boxes, sending, lambda found: not found.detections)

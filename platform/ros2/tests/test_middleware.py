@@ -38,7 +38,7 @@ def test_an_override_wins_over_the_publisher(robot):
 def test_a_latched_camera_info_arrives_also_in_a_container(robot):
     robot.send("/front/camera_info", camera_info(), LATCHED)
     robot.execute("box", "rclcpp_components", "component_container")
-    robot.launch("inside", HALF, "inputs:=camera=/front/image_raw", "container:=/box")
+    assert robot.launch("inside", HALF, "inputs:=camera=/front/image_raw", "container:=/box").wait(60) == 0
     robot.start("alone", HALF, remap=["~/in/camera:=/front/image_raw"])
     for name in "inside", "alone":
         assert robot.answer(CameraInfo, f"/{name}/out/half/camera_info", {"/front/image_raw": image(GRAY)}).k[0] == 2

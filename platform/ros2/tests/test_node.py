@@ -132,7 +132,11 @@ def test_a_compressed_image(robot, topic):
 
 
 def test_a_list_comes_and_goes_as_a_cloud_or_as_a_tensor(robot):
-    pipeline = "{inputs: {a: {columns: [ring, z], capacity: 8}}, stages: [{name: high, op: filter, where: z > 1}], outputs: [high]}"
+    pipeline = """
+        inputs: {a: {columns: [ring, z], capacity: 8}}
+        stages: [{name: high, op: filter, where: z > 1}]
+        outputs: [high]
+    """
     robot.start("p", pipeline)
     robot.start("q", pipeline, {"set": ["high.where=z > 2"]}, remap=["~/in/a:=/p/out/high"])
     sending = {"/p/in/a": cloud([[0, 0, 2], [0, 0, 1], [0, 0, 3]])}
@@ -160,7 +164,8 @@ def test_a_pose_comes_from_tf_at_the_stamp(robot, container):
     pipeline = """
         inputs: {lidar: {columns: [x, y, z], capacity: 8}, pose: {}}
         stages:
-          - {name: hits, op: height_map, in: lidar, fn: count, pose: {from: pose}, origin: [-1, 0], resolution: 2, size: 4x2}
+          - {name: hits, op: height_map, in: lidar, fn: count, pose: {from: pose},
+             origin: [-1, 0], resolution: 2, size: 4x2}
           - {name: cost, op: expr, formula: 254 * hits, type: u8}
         outputs: [cost]"""
     parameters = {
@@ -170,7 +175,9 @@ def test_a_pose_comes_from_tf_at_the_stamp(robot, container):
     file = robot.write(yaml.safe_dump({"/p": {"ros__parameters": parameters}}))
     if container:
         robot.execute("box", "rclcpp_components", "component_container")
-    robot.launch("p", pipeline, f"params_file:={file}", *([f"container:={container}"] if container else []))
+        assert robot.launch("p", pipeline, f"params_file:={file}", f"container:={container}").wait(60) == 0
+    else:
+        robot.launch("p", pipeline, f"params_file:={file}")
     sending = {"/p/in/lidar": cloud([[3, 0, 0]], stamp=3 * 10**9, frame="laser")}
     status, values = robot.status("p", "no transform from 'laser' to 'odom'", sending)
     assert (status.level, values["frames"], int(values["dropped: no_transform"]) > 0) == (
