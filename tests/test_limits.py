@@ -186,3 +186,22 @@ def test_the_pattern_takes_no_more_memory_than_its_own_frames(cpu):
             peaks.append(peak_kilobytes(process))
             process.kill()
     assert peaks[1] - peaks[0] < 13 * 4096 * 3, "eight frames, the pipeline's own, and a sanitizer's share"
+
+
+@pytest.mark.parametrize("stage", [{"op": "gaussian", "size": 7}, {"op": "pyr_down"}, {"op": "undistort"}])
+def test_a_run_on_the_cpu_takes_no_more_memory_than_its_plan_says(cpu, stage):
+    if not starts_under_the_cap():
+        pytest.skip("a sanitizer takes memory of its own")
+    peaks = []
+    for width, height in (64, 32), (4096, 1024):
+        cpu.saved("a", np.ones((height, width, 3), "u1"))
+        camera = {"source": "a.npy", "format": "rgb8", "calibration": {"fx": 900, "fy": 900, "cx": 30, "cy": 15}}
+        cpu.write({"a": camera}, [{"name": "s", **stage}], {"s": "-"})
+        command = cpu.command("--frames", 10**9, "--no-profile")
+        with subprocess.Popen(command, cwd=cpu.folder, env=cpu.environment, stdout=subprocess.PIPE) as process:
+            for _ in range(4):
+                assert process.stdout.read(width * height * 3)
+            peaks.append(peak_kilobytes(process))
+            process.kill()
+    planned = float(re.search(r"Memory: ([\d.]+) MB", cpu.call("--explain").stdout)[1])
+    assert (peaks[1] - peaks[0]) * 1024 < 1.5 * planned * 1e6

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <deque>
 #include <utility>
@@ -19,13 +20,19 @@
 namespace pipeline_runtime::cpu {
 namespace {
 
+/// Zeros, which take no memory until they are touched.
 class Buffer {
  public:
-  explicit Buffer(std::int64_t bytes) : lines_(ceil_div(bytes, sizeof(Line))) {}
-  std::byte* data() { return reinterpret_cast<std::byte*>(lines_.data()); }
+  explicit Buffer(std::int64_t bytes)
+      : block_(std::calloc(ceil_div(bytes, sizeof(Line)) + 1, sizeof(Line)), std::free) {
+    if (!block_) throw std::bad_alloc();
+  }
+  std::byte* data() {
+    return static_cast<std::byte*>(block_.get()) + -reinterpret_cast<std::uintptr_t>(block_.get()) % sizeof(Line);
+  }
 
  private:
-  std::vector<Line> lines_;
+  std::unique_ptr<void, void (*)(void*)> block_;
 };
 
 std::vector<Bytecode> compile_cases(const Formula& formula, const Program& program) {
@@ -68,6 +75,7 @@ class CpuBackend final : public Backend {
         machines_(pool_.workers()),
         arena_(bytes_that_fit(plan)),
         slots_(plan.options.in_flight) {
+    touch_pages();
     for (TensorId id = 0; id < std::ssize(program_.tensors); ++id) {
       tensors_.push_back(program_.tensors[id].layout().view(arena_.data() + plan.offset_of(id, 0, 0)));
       if (const Array* samples = plan.constant_samples(id)) copy_rows(samples->view(), tensors_.back());
@@ -143,6 +151,15 @@ class CpuBackend final : public Backend {
 
   View own_view(TensorId id, std::size_t slot) {
     return program_.tensors[id].layout().view(arena_.data() + plan_.offset_of(id, slot, 0), Memory::pinned);
+  }
+
+  /// So that no frame waits for them. The inputs' are left out, since a caller's frames may be read in place.
+  void touch_pages() {
+    std::memset(arena_.data(), 0, plan_.arena.total_bytes(/*frames_in_flight=*/0));
+    for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
+      for (const TensorId id : program_.outputs)
+        std::memset(own_view(id, slot).data, 0, program_.tensors[id].layout().bytes());
+    }
   }
 
   void compute(std::size_t slot, const std::vector<View>& inputs) {

@@ -194,5 +194,6 @@ def test_the_tutorials_node(robot, monkeypatch):
     boxes, shown = re.findall("`(/pipeline/out/.*?)`", page)
     assert len(robot.answer(Detection2DArray, boxes, sending).detections) == 4
     assert robot.answer(Image, shown, sending).width == 64
-    subprocess.run(shlex.split(re.search("`(ros2 param set .*?)`", page)[1]) + ["--no-daemon"], check=True)
+    change = [*shlex.split(re.search("`(ros2 param set .*?)`", page)[1]), "--no-daemon", "--spin-time", "2"]
+    robot.until(lambda: subprocess.run(change, check=False).returncode == 0)  # It may not discover the node in time.
     robot.answer(Detection2DArray, boxes, sending, lambda found: not found.detections)
