@@ -1,6 +1,7 @@
 """Past each limit of docs/limits.md comes a refusal, in little memory. Up to it, a pipeline runs."""
 
 import functools
+import re
 import resource
 import struct
 import subprocess

@@ -185,10 +185,6 @@ DEVICE T fetch_or(T* slot, T value) {
   return exchange_in(slot, T(*slot | value));
 }
 
-template <class T>
-DEVICE T fetch_and(T* slot, T value) {
-  return exchange_in(slot, T(*slot & value));
-}
 
 DEVICE u32 atomic_count(u32* count, u32 last) {
   lane->note_write(count, sizeof(u32));

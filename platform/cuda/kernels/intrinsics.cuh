@@ -169,10 +169,6 @@ template <class T>
 DEVICE T fetch_or(T* slot, T value) {
   return atomicOr(slot, value);
 }
-template <class T>
-DEVICE T fetch_and(T* slot, T value) {
-  return atomicAnd(slot, value);
-}
 /// Returns the old count, and wraps to 0 after `last`.
 DEVICE u32 atomic_count(u32* count, u32 last) { return atomicInc(count, last); }
 /// Of a slot that other threads' atomics may be changing.
