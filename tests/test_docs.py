@@ -81,7 +81,8 @@ def test_every_op_has_an_example_that_is_valid(cpu):
 
 def test_every_op_is_in_one_family():
     (table,) = re.findall("## The families(.*?)\n## ", (ROOT / "docs/stages.md").read_text(), re.DOTALL)
-    assert sorted(re.findall(r"\[`(\w+)`\]", table)) == sorted(printed("--list-stages").split())
+    listed = sorted(re.findall(r"\[`(\w+)`\]", table))
+    assert listed == sorted(printed("--list-stages").split()), "mend the table of families in docs/stages.md"
 
 
 def test_the_families_pictures_are_what_their_pipeline_makes(cpu):

@@ -129,7 +129,8 @@ MISFITS = {
     "size": ([1, 3, 8, 8], PLANAR, "f32[1, 3, 8, 8]", "'planar' is f32[3, 6, 10]", "; resize or reshape it"),
     "batch": ([2, 3, 6, 10], PLANAR, "f32[2, 3, 6, 10]", "f32[3, 6, 10]"),
     "rank": ([6, 10], PLANAR, "f32[6, 10]", "reshape"),
-    "type": ([1, 3, 6, 10], PLANAR[1:], "f32[1, 3, 6, 10]", "u8[3, 6, 10]", "'type: f32'"),
+    "type": ([1, 3, 6, 10], PLANAR[1:], "f32[1, 3, 6, 10]", "u8[3, 6, 10]", "'normalize'", "'type: f32'"),
+    "grey": ([1, 3, 6, 10], [{"op": "color", "to": "mono8"}, *PLANAR], "f32[1, 6, 10]", "to: rgb8"),
 }
 
 

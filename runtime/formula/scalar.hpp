@@ -117,7 +117,7 @@ auto with_function(Op op, Visitor&& visit) {
     case Op::add: return visit([](T a, T b) { return a + b; });
     case Op::subtract: return visit([](T a, T b) { return a - b; });
     case Op::multiply: return visit([](T a, T b) { return a * b; });
-    case Op::abs: return visit([](T a) { return std::abs(a); });
+    case Op::abs: return visit([](T a) { return std::abs(+a); });
     case Op::min: return visit([](T a, T b) { return least(a, b); });
     case Op::max: return visit([](T a, T b) { return greatest(a, b); });
     case Op::less: return visit([](T a, T b) -> Condition { return a < b; });

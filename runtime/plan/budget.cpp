@@ -7,7 +7,7 @@
 namespace pipeline_runtime {
 namespace {
 
-constexpr std::int64_t kMaxSteps = 30'000;
+constexpr std::int64_t kMaxKernels = 30'000;
 constexpr std::int64_t kMaxOperations = 500'000;
 constexpr std::int64_t kMaxTableBytes = 256 << 20;
 /// A larger window counts as a table of weights.
@@ -38,7 +38,7 @@ std::string Budget::charge(const Program& program, std::int64_t repeats) {
   const auto in_the_end = [&](auto counter) {
     return static_cast<std::int64_t>(this->*counter + repeats * (this->*counter - before.*counter));
   };
-  if (in_the_end(&Budget::kernels_) > kMaxSteps) return fmt::format("{} steps", kMaxSteps);
+  if (in_the_end(&Budget::kernels_) > kMaxKernels) return fmt::format("{} kernels before fusion", kMaxKernels);
   if (in_the_end(&Budget::operations_) > kMaxOperations) return fmt::format("{} operations", kMaxOperations);
   if (in_the_end(&Budget::table_bytes_) > kMaxTableBytes) return fmt::format("{} MiB of tables", kMaxTableBytes >> 20);
   return {};

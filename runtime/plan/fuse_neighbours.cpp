@@ -108,8 +108,9 @@ class Fusion {
   }
 
   static Reason obstacle(const Kernel& first, const Kernel& second) {
-    if (first.call() != nullptr || second.call() != nullptr) return "a custom step always runs alone";
-    if (first.primitive() != nullptr || second.primitive() != nullptr) return "a primitive needs its tensors whole";
+    if (first.call() != nullptr || second.call() != nullptr) return "a network or a custom step always runs alone";
+    if (first.primitive() != nullptr || second.primitive() != nullptr)
+      return "an algorithm such as a sort needs its entire input in memory";
     if (first.island == second.island) return "";
     return first.island == kIslandOfChecks || second.island == kIslandOfChecks
                ? "it checks the parameters that come from tensors, and always runs alone"

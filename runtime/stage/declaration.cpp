@@ -106,6 +106,9 @@ void check_value(const Parameter& parameter, Setting& setting) {
       setting.fail("is fixed at load, so no tensor can give it; only a live parameter takes 'from'");
     return;
   }
+  const bool takes_number = parameter.kind == number || parameter.kind == numbers || parameter.kind == integer;
+  if (parameter.is_live && takes_number && is_identifier(setting.scalar) && !parse_decimal(setting.scalar))
+    setting.fail(fmt::format("is not a number; for a stage's result, write {{from: {}}}", setting.scalar));
   const bool is_list = parameter.kind == numbers || parameter.kind == integers || parameter.kind == texts;
   if (is_list && setting.one_or_more().empty()) setting.fail("is an empty list; give it a value");
   switch (parameter.kind) {

@@ -208,6 +208,8 @@ class Marker {
 };
 
 Tensor draw(Stage& stage) {
+  if (stage.input().list)
+    stage.fail(fmt::format("{} is a list; name the image first in 'in'", quote(stage.input().name)));
   Definition colors = colors_of(stage);
   Marker marker(stage);
   bool has_lists = false;

@@ -26,6 +26,9 @@ std::optional<Shape> fitted(Shape shape, const Port& port) {
 
 std::string fix_for_shape(const Tensor& tensor, const Port& port) {
   const std::string_view resize = "resize or reshape it";
+  const bool is_gray = tensor.is(Format::Family::gray) || (tensor.planar && tensor.rank() == 3 && tensor.shape[0] == 1);
+  if (is_gray && port.shape.size() >= 3 && (port.shape.back() == 3 || *(port.shape.end() - 3) == 3))
+    return "start with {op: color, to: rgb8}, since the model takes three channels";
   if (tensor.rank() < 3 || port.shape.size() < 3) return std::string(resize);
   Shape other_layout = tensor.shape;
   std::rotate(other_layout.end() - 3, other_layout.end() - (tensor.planar ? 2 : 1), other_layout.end());
@@ -73,7 +76,13 @@ Port fixed_by(const Stage& stage, const Port& input, const Tensor& tensor) {
   const std::optional<Shape> shape = fitted(tensor.shape, input);
   if (shape && tensor.type == wanted) return {input.name, input.type, input.is_boolean, *shape};
   std::vector<std::string> fixes;
-  if (tensor.type != wanted) fixes.push_back(fmt::format("give the stage before it 'type: {}'", name_of(wanted)));
+  if (tensor.type != wanted) {
+    // Most networks were trained on pixels from 0 to 1, and would find nothing in plain bytes.
+    const bool wants_scaling = tensor.type == Type::u8 && is_float(wanted);
+    fixes.push_back(fmt::format("{}give the stage before it 'type: {}'",
+                                wants_scaling ? "scale it with 'normalize' as the model expects, or " : "",
+                                name_of(wanted)));
+  }
   if (!shape) fixes.push_back(fix_for_shape(tensor, input));
   stage.fail(fmt::format("the model's input {} is {}, and {} is {}; {}", quote(input.name), input.describe(),
                          quote(tensor.name), tensor.describe(), fmt::join(fixes, ", and ")));

@@ -88,6 +88,7 @@ def test_colormap(native):
     (camera("depth16"), {"op": "draw", "in": ["a", "b"]}, "'colormap' before it"),
     (camera("rgb8", size="8x8"), {"op": "draw", "in": ["a", "b"]}, "resize it to 8x8"),
     (tensor("f32", 9, 9), {"op": "draw", "in": ["b", "a"]}, "label maps of whole numbers"),
+    ({"columns": ["x", "y"], "capacity": 4}, {"op": "draw", "in": ["a", "b"]}, "name the image first"),
     (camera("rgb8"), {"op": "colormap", "range": [0, 1]}, "one channel"),
     (camera("mono8"), {"op": "colormap", "range": [1, 1]}, "is empty"),
     (camera("mono8"), {"op": "colormap", "range": 1}, "two numbers"),

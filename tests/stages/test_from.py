@@ -69,6 +69,7 @@ def test_numbers_that_would_be_refused_are_counted(native, op, key, good, bad):
     ),
     (camera("rgb8"), {"op": "scale", "factor": {"from": "b"}}, "24 numbers"),
     (camera("rgb8"), {"op": "threshold", "value": {"from": "b"}}, "is one number"),
+    (camera("rgb8"), {"op": "threshold", "value": "b"}, "write {from: b}"),
     (camera("rgb8"), {"op": "warp", "matrix": {"from": "b"}}, "2 or 3 rows"),
     (tensor("u8", 1), {"op": "box", "in": "b", "size": {"from": "a"}}, "fixed at load"),
 )

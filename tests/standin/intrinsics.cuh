@@ -185,7 +185,6 @@ DEVICE T fetch_or(T* slot, T value) {
   return exchange_in(slot, T(*slot | value));
 }
 
-
 DEVICE u32 atomic_count(u32* count, u32 last) {
   lane->note_write(count, sizeof(u32));
   const u32 old = *count;
