@@ -66,7 +66,10 @@ PAST = {
     "each of a long name": (pipeline(f"each: {'n' * 500_000}, stages: [{{op: {'$each' * 100_000}}}]"), "'each'"),
     "inputs of a stage": (pipeline(f"op: stack, in: {listed('a', 65)}"), "1 to 64"),
     "iterations": (pipeline("op: relu, iterations: 10001"), "10000"),
-    "kernels": (pipeline(*[f"name: s{i}, op: flip, iterations: 10000" for i in range(4)]), "30000 kernels before fusion"),
+    "kernels": (
+        pipeline(*[f"name: s{i}, op: flip, iterations: 10000" for i in range(4)]),
+        "30000 kernels before fusion",
+    ),
     "operations by iterations": (pipeline(f"op: expr, formula: {LONG_SUM}, iterations: 10000"), "operations"),
     "operations by stages": (
         pipeline(
