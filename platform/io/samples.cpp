@@ -12,9 +12,9 @@ Samples::Samples(const TensorInfo& tensor, const View& view)
     : tensor_(tensor), view_(view), in_row_(static_cast<std::int64_t>(view.row_bytes) / size_of(tensor.type)) {}
 
 double Samples::operator[](std::int64_t index) const {
-  return with_storage(tensor_.type, [&]<class T>(T) {
-    return static_cast<double>(reinterpret_cast<const T*>(row_of(view_, index / in_row_))[index % in_row_]);
-  });
+  const void* row = row_of(view_, index / in_row_);
+  return with_storage(tensor_.type,
+                      [&]<class T>(T) { return static_cast<double>(static_cast<const T*>(row)[index % in_row_]); });
 }
 
 bool Samples::has_same_bytes(const Samples& other) const {

@@ -54,7 +54,7 @@ void Lowering::add_list_input(TensorId id) {
   program.tensors[id].length_parameter = std::ssize(program.parameters) - 1;
   const Tensor rows =
       stage.result(input.spec, [&](const Index& at) { return select(at[0] < length, stage.input()(at), 0.0F); });
-  const Tensor count = stage.result({Type::i32, {1}}, [&](const Index&) { return length; });
+  const Tensor count = stage.result({Type::i32, {1}}, [&](const Index&) { return Value(length); });
   std::vector<Tensor> results = Results(stage.as_list(rows, count, *input.list)).tensors;
   name_results(program.stages.size() - 1, results, stage.inputs());
   results_[id] = std::move(results);

@@ -92,7 +92,7 @@ Tensor detect(Stage& stage) {
       suppress_boxes(stage, all, stage.live_number("iou"), stage["agnostic"].flag(), stage.integer("max"));
 
   const WayBack way_back(stage, seen, layout.images);
-  const Tensor result =
+  Tensor result =
       list_of_kept(stage, {{"x1", "y1", "x2", "y2", "score", "class"}, std::move(labels), way_back.pixels()}, kept,
                    [&](const Value& image, const Value& position) {
                      const auto edge = [&](int i) { return all.boxes({image, position, i}); };

@@ -11,7 +11,7 @@ Value limit_for(Stage& stage, Type type) {
   if (is_float(type)) return stage.live_number("value");
   const Range range = {range_of(type).low - 1, range_of(type).high};
   if (const Tensor* source = stage.source_of("value")) {
-    const Value value = source->in_order_as({1})({0});
+    Value value = source->in_order_as({1})({0});
     if (!value->real) return value;
     // NaN is below nothing, and so no element is above it.
     const Value integer = select(value < 0, cast(floor(value), Type::i32), cast(floor(value), Type::u32));
