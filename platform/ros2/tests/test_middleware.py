@@ -3,7 +3,9 @@
 import signal
 
 import numpy as np
+import pytest
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
+from rclpy.utilities import get_rmw_implementation_identifier
 from samples import BEST_EFFORT, GAIN, GRAY, HALF, LATCHED, camera_info, header, image
 from sensor_msgs.msg import CameraInfo, Image
 
@@ -65,6 +67,7 @@ def test_every_large_image_of_a_reliable_camera_arrives(robot):
     assert [each.header for each in heard[-20:]] == [header(stamp) for stamp in range(20)]
 
 
+@pytest.mark.skipif("cyclone" in get_rmw_implementation_identifier(), reason="it gives no sequence numbers")
 def test_what_the_middleware_loses_is_counted(robot):
     process = robot.start("p", GAIN)
     robot.answer(Image, "/p/out/gain", {"/p/in/camera": image(GRAY)})
