@@ -8,7 +8,7 @@ namespace pipeline_runtime {
 namespace {
 
 io::Record data_of_message(const std::string& type, std::string_view data) {
-  return io::Record(io::bytes_in_memory(std::string(data), type, "in its data"));
+  return io::Record(io::borrowed_bytes(data, type, "in its data"));
 }
 
 }  // namespace

@@ -51,9 +51,10 @@ class FileBytes final : public Bytes {
   std::uint64_t window_start_ = 0;
 };
 
+template <class Contents>
 class MemoryBytes final : public Bytes {
  public:
-  MemoryBytes(std::string contents, const std::string& file, std::string place)
+  MemoryBytes(Contents contents, const std::string& file, std::string place)
       : Bytes(file, contents.size()), contents_(std::move(contents)), place_(std::move(place)) {}
 
   void peek(std::uint64_t offset, std::span<char> to) override { contents_.copy(to.data(), to.size(), offset); }
@@ -62,7 +63,7 @@ class MemoryBytes final : public Bytes {
   }
 
  private:
-  std::string contents_;
+  Contents contents_;
   std::string place_;
 };
 
@@ -73,7 +74,11 @@ std::string Bytes::place_of(std::uint64_t offset) const { return fmt::format("at
 std::shared_ptr<Bytes> open_bytes(const std::string& path) { return std::make_shared<FileBytes>(path); }
 
 std::shared_ptr<Bytes> bytes_in_memory(std::string contents, const std::string& path, const std::string& place) {
-  return std::make_shared<MemoryBytes>(std::move(contents), path, place);
+  return std::make_shared<MemoryBytes<std::string>>(std::move(contents), path, place);
+}
+
+std::shared_ptr<Bytes> borrowed_bytes(std::string_view contents, const std::string& path, const std::string& place) {
+  return std::make_shared<MemoryBytes<std::string_view>>(contents, path, place);
 }
 
 std::uint64_t Record::skip(std::uint64_t count) {

@@ -8,6 +8,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 
 namespace pipeline_runtime::io {
 
@@ -34,6 +35,8 @@ class Bytes {
 std::shared_ptr<Bytes> open_bytes(const std::string& path);
 /// `place` is where in the file they came from, if they are not all of it.
 std::shared_ptr<Bytes> bytes_in_memory(std::string contents, const std::string& path, const std::string& place = "");
+/// The same without a copy, for contents that outlive the result.
+std::shared_ptr<Bytes> borrowed_bytes(std::string_view contents, const std::string& path, const std::string& place);
 
 /// A range of bytes whose fields are taken in order. One that would run past its end throws an Error.
 class Record {
