@@ -179,16 +179,22 @@ def test_more_memory_than_the_machine_has_is_refused_with_the_need_and_the_large
     assert cpu.call("--in-flight", 64, "--explain").returncode == 0
 
 
+def peak_after(runner, output_bytes, *options):
+    """In kilobytes, of an endless run that has written that much to standard output."""
+    environment = {**runner.environment, "ASAN_OPTIONS": "quarantine_size_mb=0"}
+    command = runner.command("--frames", 10**9, *options)
+    with subprocess.Popen(command, cwd=runner.folder, env=environment, stdout=subprocess.PIPE) as process:
+        assert len(process.stdout.read(output_bytes)) == output_bytes
+        peak = peak_kilobytes(process)
+        process.kill()
+    return peak
+
+
 def test_the_pattern_takes_no_more_memory_than_its_own_frames(cpu):
     peaks = []
     for size in "64x32", "4096x1024":
         cpu.write({"a": {"format": "rgb8", "size": size}}, [{"op": "crop", "size": 1}], {"crop": "-"})
-        environment = {**cpu.environment, "ASAN_OPTIONS": "quarantine_size_mb=0"}
-        command = cpu.command("--frames", 10**9, "--in-flight", 1)
-        with subprocess.Popen(command, cwd=cpu.folder, env=environment, stdout=subprocess.PIPE) as process:
-            assert len(process.stdout.read(3)) == 3
-            peaks.append(peak_kilobytes(process))
-            process.kill()
+        peaks.append(peak_after(cpu, 3, "--in-flight", 1))
     assert peaks[1] - peaks[0] < 13 * 4096 * 3, "eight frames, the pipeline's own, and a sanitizer's share"
 
 
@@ -201,11 +207,6 @@ def test_a_run_on_the_cpu_takes_no_more_memory_than_its_plan_says(cpu, stage):
         cpu.saved("a", np.ones((height, width, 3), "u1"))
         camera = {"source": "a.npy", "format": "rgb8", "calibration": {"fx": 900, "fy": 900, "cx": 30, "cy": 15}}
         cpu.write({"a": camera}, [{"name": "s", **stage}], {"s": "-"})
-        command = cpu.command("--frames", 10**9, "--no-profile")
-        with subprocess.Popen(command, cwd=cpu.folder, env=cpu.environment, stdout=subprocess.PIPE) as process:
-            for _ in range(4):
-                assert process.stdout.read(width * height * 3)
-            peaks.append(peak_kilobytes(process))
-            process.kill()
+        peaks.append(peak_after(cpu, 4 * width * height * 3, "--no-profile"))
     planned = float(re.search(r"Memory: ([\d.]+) MB", cpu.call("--explain").stdout)[1])
     assert (peaks[1] - peaks[0]) * 1024 < 1.5 * planned * 1e6
