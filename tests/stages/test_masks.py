@@ -1,5 +1,6 @@
 """canny, blobs, distance, inflate and bilateral, against OpenCV, SciPy and Nav2's definition."""
 
+import math
 import re
 
 import cv2
@@ -169,8 +170,9 @@ def test_distances_in_large_masks(native, shape):
 
 
 def inflated(costs, resolution, inscribed_radius, inflation_radius, cost_scaling_factor=3, inflate_unknown=False):
+    exp = np.vectorize(math.exp)  # The C library's, as in Nav2. With AVX-512, NumPy rounds another way.
     cells = ndimage.distance_transform_edt(costs != 254)
-    falling = np.floor(252 * np.exp(-cost_scaling_factor * (cells * resolution - inscribed_radius)))
+    falling = np.floor(252 * exp(-cost_scaling_factor * (cells * resolution - inscribed_radius)))
     cost = np.where(cells * resolution <= inscribed_radius, 253, falling)
     cost[cells > np.ceil(inflation_radius / resolution)] = 0
     replaces = (costs == 255) & (cost > 0 if inflate_unknown else cost >= 253)
