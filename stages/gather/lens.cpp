@@ -84,8 +84,11 @@ std::array<Value, 2> Lens::bend_pinhole(const Value& x, const Value& y) const {
                            ? precise_factor({0, 1, 4}, r2) / precise_factor({5, 6, 7}, r2)
                            : (1.0F + series({0, 1, 4}, r2).value_or(0)) / (1.0F + series({5, 6, 7}, r2).value_or(0));
   const Value both = 2 * x * y;
-  std::array bent = {fma(x, radial, fma(k_[2], both, k_[3] * fma(2 * x, x, r2))),
-                     fma(y, radial, fma(k_[3], both, k_[2] * fma(2 * y, y, r2)))};
+  const auto tangential = [&](const Value& along, const Value& own, const Value& other) {
+    return camera_.distortion[2] == 0 && camera_.distortion[3] == 0 ? 0.0F
+                                                                    : fma(other, both, own * fma(2 * along, along, r2));
+  };
+  std::array bent = {fma(x, radial, tangential(x, k_[3], k_[2])), fma(y, radial, tangential(y, k_[2], k_[3]))};
   if (const std::optional<Value> prism = series({8, 9}, r2)) bent[0] = bent[0] + *prism;
   if (const std::optional<Value> prism = series({10, 11}, r2)) bent[1] = bent[1] + *prism;
   return bent;

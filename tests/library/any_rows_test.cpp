@@ -99,6 +99,9 @@ INSTANTIATE_TEST_SUITE_P(
                     RowsCase{"gather", "{format: rgb8, size: 141x9}",
                              "{name: b, op: warp, size: 131x4, matrix: [[1, 0.1, -2], [0, 1, -1.5]]}"},
                     RowsCase{"tile", "{format: mono8, size: 75x21}", "{name: b, op: box, size: 31}"},
+                    RowsCase{"lanes_down", "{format: mono16, size: 1100x70}", "{name: b, op: box, size: 45}", 2},
+                    RowsCase{"few_lanes", "{format: mono8, size: 19x150}", "{name: b, op: rotate, degrees: 90}"},
+                    RowsCase{"many_words", "{format: mono8, size: 270x5}", "{name: b, op: color, to: rgba8}"},
                     RowsCase{"slide", "{type: f32, shape: [21, 75]}", "{name: b, op: laplacian, iterations: 6}", 4}),
     testing::PrintToStringParamName());
 

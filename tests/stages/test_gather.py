@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+from harness import assert_same_bytes
 from stages.sweep import (
     IMAGES,
     Sweep,
@@ -153,6 +154,20 @@ def test_pyr_down_warp_and_remap(native, image):
         sweep.rounds(bilinear(image, x, y, 3), image, "remap", inputs, fill=3)
         want = padded(image, 2, 2, 2, 2, 0)[np.rint(y).astype(int) + 2, np.rint(x).astype(int) + 2]
         sweep.same(want, "remap", inputs, method="nearest")
+
+
+def test_a_perspective_divides_exactly_at_any_scale(run):
+    """Some numerators are 0, one row lies on the horizon, and whole warps lie outside the image."""
+    image, matrix = noise("f32", (30, 150)), np.float32([[24, 1, -48], [1, 16, 0], [0, -1, 11]])
+    stages = [{"op": "warp", "in": "a", "matrix": {"from": "m"}, "inverse": True, "size": "260x14", "fill": 5}]
+    results = []
+    for scale in 1, 2.0**-140, 2.0**-33, 2.0**31, 2.0**114:
+        run.write({"a": image, "m": (matrix * np.float64(scale)).astype("f4")}, stages, ["warp"])
+        results.append(run.results(["warp"])["warp"])
+        assert_same_bytes(results[-1], results[0])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        where = np.nan_to_num(projected(matrix, 260, 14), nan=-9).clip(-9, 999).astype("f4")
+    np.testing.assert_allclose(results[0], bilinear(image, *where, fill=5), atol=1e-5 * abs(image).max())
 
 
 def test_wild_coordinates_read_the_fill(native):

@@ -202,6 +202,8 @@ DEVICE u32 permute(u32 low, u32 high, u32 selector) {
 
 DEVICE u32 realign(u32 low, u32 high, u32 byte) { return u32((u64(high) << 32 | low) >> byte % 4 * 8); }
 
+DEVICE u32 shift_in(u32 before, u32 word, u32 bits) { return u32((u64(word) << 32 | before) << bits % 32 >> 32); }
+
 DEVICE u32 pack_saturated(i32 a, i32 b, i32 c, i32 d) {
   const auto byte = [](i32 x) { return u32(x < 0 ? 0 : x > 255 ? 255 : x); };
   return byte(a) | byte(b) << 8 | byte(c) << 16 | byte(d) << 24;
@@ -234,6 +236,8 @@ DEVICE u32 least_of_pairs(u32 a, u32 b) {
 DEVICE u32 greatest_of_pairs(u32 a, u32 b) {
   return on_pairs(a, b, [](u32 x, u32 y, bool less) { return less ? y : x; });
 }
+
+DEVICE f32 rough_reciprocal(f32 x) { return 1 / x; }
 
 /// The sum's rounding error is exact, by Knuth's two-sum.
 DEVICE f32 add_rounding_down(f32 a, f32 b) {

@@ -22,6 +22,8 @@ namespace pipeline_runtime::cuda {
   X(fma, 3, 1, "fmaf($0, $1, $2)") \
   X(add_rounding_down, 2, 1, "add_rounding_down($0, $1)") \
   X(divide, 2, 12, "divide($0, $1)") \
+  X(quick_divide, 2, 5, "quick_divide($0, $1)") \
+  X(is_quotient, 2, 2, "is_quotient($0, $1)") \
   X(divide_unsigned, 2, 3, "$s($0) / $s($1)") \
   X(remainder_unsigned, 2, 4, "$s($0) % $s($1)") \
   X(floor_divide, 2, 7, "floor_divide<$s>($0, $1)") \
@@ -61,8 +63,9 @@ namespace pipeline_runtime::cuda {
   X(shuffle, 1, 1, "shuffle<$a, $t>($0)") \
   X(all_lanes, 1, 1, "all_lanes($0)") \
   X(address, 2, 1, "view[$a].at($0, $1)") \
+  X(low_bits, 1, 0, "low_bits($0)") \
+  X(word_around, 1, 1, "word_around($0)") \
   X(load, 1, 1, "load<$a>($0 + $b)") \
-  X(load_from_any_row, 2, 8, "$s::read<$b>($0, $1)") \
   X(load_shared, 1, 1, "read_shared<$a>(shared + $0 + $b)") \
   X(word, 1, 0, "i32($0.word[$a])") \
   X(join_words, 2, 0, "i64(u64(u32($1)) << 32 | u32($0))") \
@@ -78,7 +81,7 @@ namespace pipeline_runtime::cuda {
   X(variable, 1, 0, "$0") \
   /* From here on, they give no value. */ \
   X(store, -1, 1, "store<$a>($0, $1 + $b, words_of($*));") \
-  X(store_into_any_row, -1, 8, "store_into<$a, $s>($0, $1 + $b, $2 + $b, words_of($*));") \
+  X(store_into_any_row, -1, 24, "store_into<$a, $s>($0, $1 + $b, $2 + $b, words_of($*), at.neighbours);") \
   X(store_shared, -1, 1, "store_shared<$a>($0, shared + $1 + $b, words_of($*));") \
   X(prefetch, 1, 2, "view[$a].prefetch($0, $b);") \
   X(scatter, 2, 1, "$s::into($0, $1);") \

@@ -33,16 +33,18 @@ class PatchSelector {
     const std::vector<Value> expected = first_expectations(patch.roots());
     if (expected.empty()) return add_version(patch);
     ValueSelector select(code, context_, expected, carried);
+    select.divide_together(expected);
     Id holds = code.named("true", Kind::boolean);
     for (const Value& value : expected)
       holds = code.add({Opcode::bit_and, Kind::boolean, {holds, is_usual(value, select)}});
     code.add({Opcode::branch, Kind::other, {code.add({Opcode::all_lanes, Kind::boolean, {holds}})}});
     const std::unordered_set<Value> tested(expected.begin(), expected.end());
-    add_version(patch.transformed(Rewriter([&](const Value& value) {
+    Rewriter usual([&](const Value& value) {
       return tested.contains(value) ? std::optional(within(value[0], value->bounds)) : std::nullopt;
-    })));
+    });
+    add_version(patch.transformed(std::ref(usual)));
     code.add({Opcode::otherwise});
-    add_version(patch);
+    add_unusual(patch, usual);
     code.add({Opcode::end});
   }
 
@@ -75,6 +77,26 @@ class PatchSelector {
         {Opcode::less_equal_unsigned, Kind::boolean, {code.add({Opcode::bits_of, Kind::i32, {select(value)}}), high}});
   }
 
+  /// Where the conditions that usually hold fail in all lanes, as for samples outside the image, little may be left.
+  void add_unusual(const Unrolled& patch, Rewriter& usual) {
+    const std::vector<Value> values = values_of(patch.roots());
+    std::unordered_set<Value> guards;
+    Value any_holds = 0;
+    for (const Value& value : values) {
+      if (value->op != Op::select || (value[0]->varies & kVariesWithCounter) != 0 || usual(value[0]) != 1) continue;
+      if (guards.insert(value[0]).second) any_holds = any_holds || value[0];
+    }
+    const Unrolled rest = patch.transformed(
+        Rewriter([&](const Value& value) { return guards.contains(value) ? std::optional<Value>(0) : std::nullopt; }));
+    if (guards.empty() || 2 * values_of(rest.roots()).size() > values.size()) return add_version(patch);
+    const Id none_holds = ValueSelector(code, context_, {any_holds}, carried)(!any_holds);
+    code.add({Opcode::branch, Kind::other, {code.add({Opcode::all_lanes, Kind::boolean, {none_holds}})}});
+    add_version(rest);
+    code.add({Opcode::otherwise});
+    add_version(patch);
+    code.add({Opcode::end});
+  }
+
   void add_version(const Unrolled& patch) {
     ValueSelector select(code, context_, patch.roots(), carried);
     std::unordered_set<Value> seen;
@@ -82,7 +104,7 @@ class PatchSelector {
       std::vector<Value> values;
       append_unseen(roots, seen, values);
       for (const Value& value : values) {
-        if (can_load_early(value)) select.vector_of(value);
+        if (can_load_early(value)) select.start(value);
       }
     };
     const Id start = code.size();

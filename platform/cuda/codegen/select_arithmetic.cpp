@@ -93,6 +93,37 @@ Id ValueSelector::integer_division(const Value& value, std::vector<Id> operands)
                     is_wide ? "i64" : "i32"});
 }
 
+void ValueSelector::divide_together(const std::vector<Value>& roots) {
+  std::map<int, std::vector<Value>> rounds;
+  std::unordered_map<Value, int> rounds_before;
+  for (const Value& value : values_of(roots)) {
+    int round = 0;
+    for (const Value& operand : value->operands) round = std::max(round, rounds_before.at(operand));
+    if (value->op == Op::divide && value->real && (value[1]->varies & kVariesWithPosition) != 0 &&
+        (value->varies & kVariesWithCounter) == 0)
+      rounds[round++].push_back(value);
+    rounds_before[value] = round;
+  }
+  for (const auto& [round, quotients] : rounds) {
+    Id are_right = code_.named("true", Kind::boolean);
+    std::vector<Id> kept;
+    for (const Value& quotient : quotients) {
+      const Id divisor = (*this)(quotient[1]);
+      const Id quick = code_.add({Opcode::quick_divide, Kind::f32, {(*this)(quotient[0]), divisor}});
+      const Id is_right = code_.add({Opcode::is_quotient, Kind::boolean, {quick, divisor}});
+      are_right = code_.add({Opcode::bit_and, Kind::boolean, {are_right, is_right}});
+      kept.push_back(code_.add({Opcode::variable, Kind::f32, {quick}}));
+    }
+    code_.add({Opcode::branch, Kind::other, {are_right}});
+    code_.add({Opcode::otherwise});
+    for (std::size_t i = 0; i < kept.size(); ++i)
+      code_.add({Opcode::assign, Kind::other, {kept[i], (*this)(quotients[i])}});
+    code_.add({Opcode::end});
+    for (std::size_t i = 0; i < kept.size(); ++i)
+      code_.remember(quotients[i], code_.add({Opcode::read, Kind::f32, {kept[i]}}));
+  }
+}
+
 /// Of a float that is made from a narrow number in a word: picking its bytes can put 2^23 above them.
 std::optional<Id> ValueSelector::plus_two_to_the_23(const Value& real) {
   if (real->op != Op::to_float || !real[0]->range.within(range_of(Type::u16))) return std::nullopt;

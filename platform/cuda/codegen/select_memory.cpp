@@ -3,6 +3,7 @@
 
 #include "platform/cuda/codegen/pairs.hpp"
 #include "platform/cuda/codegen/select_value.hpp"
+#include "runtime/formula/scalar.hpp"
 
 namespace pipeline_runtime::cuda {
 namespace {
@@ -47,16 +48,40 @@ Instruction ValueSelector::access(TensorId tensor, const Value& row, const Value
   }
   const Offset sum = split_offset(byte);
   const Id start = address(tensor, rows, row, sum.base);
-  if (!rows.bare_row_bytes) return {stores ? Opcode::store : Opcode::load, Kind::other, {start}, bytes, sum.offset};
-  // A load may take one word more than it needs, and no more need be known.
-  const std::int64_t sure =
-      byte->range.low < 0 ? 0 : std::clamp<std::int64_t>(*rows.bare_row_bytes - byte->range.high, 0, bytes + 4);
-  return {stores ? Opcode::store_into_any_row : Opcode::load_from_any_row,
+  if (!stores || !rows.bare_row_bytes)
+    return {stores ? Opcode::store : Opcode::load, Kind::other, {start}, bytes, sum.offset};
+  return {Opcode::store_into_any_row,
           Kind::other,
           {start, (*this)(sum.base)},
           bytes,
           sum.offset,
-          fmt::format("AnyRows<{}, {}, {}, {}>", size_of(rows.type), *rows.bare_row_bytes, sure, bytes)};
+          fmt::format("{}, {}", size_of(rows.type), *rows.bare_row_bytes)};
+}
+
+/// What lies beyond the row is never used, so a load from there is moved to the row's end, which needs no branch.
+Id ValueSelector::word_of_any_row(const VectorLoad& load, std::int64_t word) {
+  const Rows rows = context_.memory[load.tensor];
+  const std::int64_t size = size_of(rows.type);
+  const auto inside = [&](const Value& byte) { return clamp(byte, 0, rows.bare_row_bytes.value() - size); };
+  const Value first = load.base + load.offset;
+  const auto word_of = [&](Instruction loading) {
+    return code_.add({Opcode::word, Kind::i32, {code_.add(std::move(loading))}});
+  };
+  if (load.bytes == size || size == 4)
+    return word_of(access(load.tensor, load.row, inside(first + 4 * word), size, false));
+
+  // An address and whole words from there, so that a thread's words share the address.
+  const auto split = [&](const Value& byte) {
+    const std::int64_t offset = 4 * scalar::floor_divide<std::int64_t>(split_offset(byte).offset, 4);
+    return std::pair(address(load.tensor, rows, load.row, byte - offset), offset);
+  };
+  const auto around = [&](std::int64_t index) {
+    const auto [start, offset] = split(inside(first + 4 * index));
+    return word_of({Opcode::load, Kind::other, {code_.add({Opcode::word_around, Kind::other, {start}})}, 4, offset});
+  };
+  const Id shift = code_.add({Opcode::low_bits, Kind::i32, {split(first).first}});
+  const Id low = around(word);
+  return code_.add({Opcode::realign, Kind::i32, {low, load.bytes - 4 * word > size ? around(word + 1) : low, shift}});
 }
 
 /// A word of it. The first is the one that loads it.
@@ -64,8 +89,8 @@ Id ValueSelector::vector(const VectorLoad& load, std::int64_t word) {
   const auto aligned = [&](const Value& byte, std::int64_t bytes, std::int64_t index) {
     return code_.add({Opcode::word, Kind::i32, {code_.add(access(load.tensor, load.row, byte, bytes, false))}, index});
   };
-  if (load.words.empty() || context_.memory[load.tensor].bare_row_bytes)
-    return aligned(load.base + load.offset, load.bytes, word);
+  if (context_.memory[load.tensor].bare_row_bytes) return word_of_any_row(load, word);
+  if (load.words.empty()) return aligned(load.base + load.offset, load.bytes, word);
   const Value& next = load.words[std::min(word + 1, std::ssize(load.words) - 1)];
   return code_.add({Opcode::realign,
                     Kind::i32,

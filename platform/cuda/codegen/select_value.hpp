@@ -25,8 +25,11 @@ class ValueSelector {
   ValueSelector(Builder& code, KernelContext& context, const std::vector<Value>& roots, std::vector<Id> carried = {});
 
   Id operator()(const Value& value);
-  /// The vector that a load is part of.
-  Id vector_of(const Value& load) { return vector(vectors_.loads[vectors_.elements.at(load).vector], 0); }
+  /// Starts the load of an element, and of the vector that it is part of.
+  void start(const Value& load) { place_of(load); }
+  /// Computes the quotients that these values use, by divisors that differ from pixel to pixel, with one branch for
+  /// all that are independent. The GPU's own division has a branch for each, and nothing is scheduled across it.
+  void divide_together(const std::vector<Value>& roots);
   /// The elements as the words that hold them in memory.
   std::vector<Id> words_of(std::span<const Value> elements, Type type);
   /// A load or a store of some bytes of a row, to which a store still has to add its condition and its words.
@@ -40,6 +43,7 @@ class ValueSelector {
   // select_memory.cpp
   Id address(TensorId tensor, const Rows& rows, const Value& row, const Value& byte);
   Id vector(const VectorLoad& load, std::int64_t word);
+  Id word_of_any_row(const VectorLoad& load, std::int64_t word);
   ByteOf place_of(const Value& load);
   Id element(const Value& load);
   std::vector<ByteOf> bytes_of(const Value& value, std::int64_t count);

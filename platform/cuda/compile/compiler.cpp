@@ -15,10 +15,11 @@
 
 namespace pipeline_runtime::cuda {
 
-/// Once a retry has left this few threads on an SM, a spill of so many bytes costs less than another try would, in time
-/// to compile and in warps.
-constexpr int kFewThreads = 384;
+/// Once an SM holds fewer than the most threads, a spill of so many bytes costs less than another try would, in time to
+/// compile and in warps.
 constexpr std::size_t kHarmlessSpill = 192;
+/// The next number of registers has never been enough for a kernel that spills more.
+constexpr std::size_t kLargeSpill = 512;
 
 namespace {
 
@@ -158,15 +159,17 @@ Compiler::Cubin Compiler::cubin(const std::string& source, int registers) {
 Compiler::Cubin Compiler::recompile(const std::string& source, int registers) {
   Cubin cubin;
   std::size_t least_spilled = SIZE_MAX;
+  bool skips_next = false;
   for (const int threads : kThreadsPerSm) {
+    if (std::exchange(skips_next, false) && threads != kThreadsPerSm.back()) continue;
     if (threads > threads_per_sm(registers)) continue;
-    const bool is_retry = least_spilled != SIZE_MAX;
     std::vector<std::string> options = options_;
     options.push_back(fmt::format("-DTHREADS_PER_SM={}", threads));
     Nvrtc::Compiled compiled = nvrtc().compile(source, options);
     if (compiled.spilled_bytes < least_spilled) cubin.bytes = std::move(compiled.cubin);
     least_spilled = std::min(least_spilled, compiled.spilled_bytes);
-    if (least_spilled <= (is_retry && threads <= kFewThreads ? kHarmlessSpill : 0)) break;
+    if (least_spilled <= (threads == kThreadsPerSm.front() ? 0 : kHarmlessSpill)) break;
+    skips_next = compiled.spilled_bytes > kLargeSpill;
   }
   cubin.is_cached = cache_.keep(key_of(source, registers), cubin.bytes);
   return cubin;

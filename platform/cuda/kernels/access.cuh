@@ -74,10 +74,10 @@ DEVICE void store_shared(bool is_wanted, u8* address, const Vector<kTotal>& byte
 
 /// Rows that start on multiples of 16 bytes, and are padded for every thread's stores. See any_rows.cuh for the others.
 struct AlignedRows {
-  static constexpr bool kHasEnd = false;
+  static DEVICE u8* part(u8* start, u32 offset) { return start + offset; }
 
   template <int kBytes>
-  static DEVICE void write(bool is_wanted, u8* address, const u32* words, i32 /*room*/) {
+  static DEVICE void write(bool is_wanted, u8* address, const u32* words) {
     write_global<kBytes>(is_wanted, address, words);
   }
 };
@@ -85,7 +85,7 @@ struct AlignedRows {
 /// Three accesses a lane, as for RGB, would each write a third of every sector, which costs the L2 cache about as much
 /// as the whole. So the warp's 96 pieces change lanes first, and each access writes 32 consecutive ones.
 template <int kBytes, class Rows>
-DEVICE void store_thirds(bool is_wanted, u8* address, const Vector<3 * kBytes>& thirds, i32 room) {
+DEVICE void store_thirds(bool is_wanted, u8* address, const Vector<3 * kBytes>& thirds) {
   constexpr int kWords = kBytes / 4;
   constexpr u32 kInverseOfThree = 11;  // Modulo 32.
   u32 taken[3][kWords];                // Piece `3 * lane + third` goes to the lane of that number, modulo 32.
@@ -101,20 +101,19 @@ DEVICE void store_thirds(bool is_wanted, u8* address, const Vector<3 * kBytes>& 
 #pragma unroll
     for (int i = 0; i < kWords; ++i) words[i] = third == 0 ? taken[0][i] : third == 1 ? taken[1][i] : taken[2][i];
     const u64 start = shuffle_from(piece / 3, is_wanted ? reinterpret_cast<u64>(address) : 0);
-    const i32 own_room = Rows::kHasEnd ? shuffle_from(piece / 3, room) - i32(third * kBytes) : kBytes;
-    Rows::template write<kBytes>(start != 0, reinterpret_cast<u8*>(start + third * kBytes), words, own_room);
+    Rows::template write<kBytes>(start != 0, Rows::part(reinterpret_cast<u8*>(start), third * kBytes), words);
   }
 }
 
 /// Stores a thread's elements with the widest accesses that divide them.
 /// They start at a multiple of their total size, so those accesses are aligned.
 template <int kTotal, class Rows = AlignedRows>
-DEVICE void store(bool is_wanted, u8* address, const Vector<kTotal>& bytes, i32 room = kTotal) {
+DEVICE void store(bool is_wanted, u8* address, const Vector<kTotal>& bytes) {
   constexpr int kBytes = kTotal % 16 == 0 ? 16 : kTotal & -kTotal;
-  if constexpr (kTotal == 3 * kBytes && kBytes >= 4) return store_thirds<kBytes, Rows>(is_wanted, address, bytes, room);
+  if constexpr (kTotal == 3 * kBytes && kBytes >= 4) return store_thirds<kBytes, Rows>(is_wanted, address, bytes);
 #pragma unroll
   for (int first = 0; first < kTotal; first += kBytes) {
     const u32 part = bytes.word[first / 4] >> (first % 4 * 8);
-    Rows::template write<kBytes>(is_wanted, address + first, kBytes < 4 ? &part : bytes.word + first / 4, room - first);
+    Rows::template write<kBytes>(is_wanted, Rows::part(address, first), kBytes < 4 ? &part : bytes.word + first / 4);
   }
 }

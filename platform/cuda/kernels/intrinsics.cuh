@@ -140,10 +140,13 @@ DEVICE void write_global(u32 is_wanted, u8* address, const u32* words) {
   }
 }
 
-/// `start + rows * pitch` in one instruction. Left to itself, the compiler widens the factors first and takes five.
+/// `start + rows * pitch` in one instruction. The assembler joins these two, but would split a `mad.wide` into three.
 DEVICE u8* skip_rows(u8* start, u32 rows, u32 pitch) {
   u8* address;
-  asm("mad.wide.u32 %0, %1, %2, %3;" : "=l"(address) : "r"(rows), "r"(pitch), "l"(start));
+  asm("{ .reg .u32 low, high; mov.b64 {low, high}, %3; mad.lo.cc.u32 low, %1, %2, low; madc.hi.u32 high, %1, %2, high; "
+      "mov.b64 %0, {low, high}; }"
+      : "=l"(address)
+      : "r"(rows), "r"(pitch), "l"(start));
   return address;
 }
 
@@ -183,6 +186,9 @@ DEVICE u32 realign(u32 low, u32 high, u32 byte) {
   asm("prmt.b32.f4e %0, %1, %2, %3;" : "=r"(word) : "r"(low), "r"(high), "r"(byte));
   return word;
 }
+
+/// A word shifted left by fewer than 32 bits, with the top of the word before it shifted in.
+DEVICE u32 shift_in(u32 before, u32 word, u32 bits) { return __funnelshift_l(before, word, bits); }
 
 /// Clamps each to a byte, the first lowest, in two instructions.
 DEVICE u32 pack_saturated(i32 a, i32 b, i32 c, i32 d) {
@@ -224,6 +230,13 @@ DEVICE u32 greatest_of_pairs(u32 a, u32 b) { return a ^ ((a ^ b) & less_in_pairs
 ON_PAIRS(least_of_pairs, "min.f16x2")
 ON_PAIRS(greatest_of_pairs, "max.f16x2")
 #endif
+
+/// Within an ulp, for a normal number whose reciprocal is one too.
+DEVICE f32 rough_reciprocal(f32 x) {
+  f32 reciprocal;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(x));
+  return reciprocal;
+}
 
 DEVICE f32 add_rounding_down(f32 a, f32 b) { return __fadd_rd(a, b); }
 /// As exact as an f32 can be, although the number may have more digits than one.

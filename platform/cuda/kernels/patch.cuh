@@ -22,8 +22,10 @@ struct Patches {
   static DEVICE Place place_of(u32 across, i32 y, u32 plane) {
     const i32 column = i32(lane_index() % Body::kLanesX) - Body::kHaloLanes;
     const i32 x = i32(across * kOwnedX) + column;
-    return {least(greatest(x, 0), Body::kPatchesX - 1), least(y, Body::kPatchesY - 1), i32(plane % Body::kDepth),
-            i32(plane / Body::kDepth), u32(column) < kOwnedX && x < Body::kPatchesX && y < Body::kPatchesY};
+    Place at = {least(greatest(x, 0), Body::kPatchesX - 1), least(y, Body::kPatchesY - 1), i32(plane % Body::kDepth),
+                i32(plane / Body::kDepth), u32(column) < kOwnedX && x < Body::kPatchesX && y < Body::kPatchesY};
+    at.neighbours = {column > 0, column + 1 < i32(kOwnedX) && x + 1 < Body::kPatchesX, 1};
+    return at;
   }
 
   static DEVICE Place deal(const View* view, const u32* parameter, u8* shared) {
@@ -37,8 +39,10 @@ struct Patches {
       // Planes that read the same pixels, as a convolution's do, run side by side and share them in the cache.
       constexpr u32 kTogether = Body::kSharesPlanes ? Body::kDepth : 1;
       const u32 spot = piece / kTogether;
-      Place at = place_of(spot % kPiecesX, i32(spot / kPiecesX % kPiecesY * kLanesY + lane_index() / Body::kLanesX),
-                          spot / (kPiecesX * kPiecesY) * kTogether + piece % kTogether);
+      const u32 group = Body::kPlanes == kTogether ? 0 : spot / (kPiecesX * kPiecesY);
+      const u32 down = spot / kPiecesX - group * kPiecesY;
+      Place at = place_of(spot % kPiecesX, i32(down * kLanesY + lane_index() / Body::kLanesX),
+                          group * kTogether + piece % kTogether);
       at.band = block.band;
       Body::compute(view, parameter, at, shared);
     }

@@ -86,6 +86,10 @@ DEVICE void run_phase(const View* view, const u32* parameter, const Place& tile,
     const i32 x = tile.x * (Body::kWidth / Phase::kColumns) + Phase::kLeft / Phase::kColumns + at.column;
     at.x = least(greatest(x, 0), kPatchesX - 1);
     at.is_owned = first + lane_index() < kPatches && (!Phase::kIsLast || x < kPatchesX);
+    at.neighbours = {
+        at.column > 0 && lane_index() >= Phase::kInterleave,
+        at.column + 1 < Phase::kAcross && x + 1 < kPatchesX && lane_index() + Phase::kInterleave < kWarpSize,
+        Phase::kInterleave};
     Phase::compute(view, parameter, at, shared);
   }
   sync_block();

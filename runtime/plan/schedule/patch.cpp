@@ -17,6 +17,8 @@ constexpr int kMaxLoopTotals = 32;
 constexpr double kMaxKeptRowsOfWidePatch = 7;
 /// With fewer, an SM has too little to do while loads are on their way.
 constexpr std::int64_t kWantedWarpsPerSm = 12;
+/// From here on, a resize gains from wider patches more than it loses by having fewer warps.
+constexpr std::int64_t kManyPixelsPerSm = 12'000;
 
 constexpr std::int64_t kHeavyWork = 80;
 
@@ -27,6 +29,9 @@ constexpr int kMaxLoadedRows = 18;
 constexpr int kTransposingLanes = 4;
 /// Fewer of its loads are on their way at once.
 constexpr double kMemorySlowdownOfStreaming = 1.04;
+/// A patch that loads before it computes needs other warps to work meanwhile, and this many threads are too few.
+constexpr int kFewThreadsPerSm = 384;
+constexpr double kIssueSlowdownOfFewThreads = 1.2;
 /// A table up to this size stays in the L1 cache, wherever neighbouring pixels read it.
 constexpr std::int64_t kMaxCachedTableBytes = 128 << 10;
 
@@ -38,6 +43,7 @@ struct Traits {
   std::int64_t widest_pixel = 1;  ///< In bytes, of what is loaded and stored along x.
   bool is_heavy = false;          ///< Its halo is a small part of its work.
   bool gathers = false;           ///< Some neighbouring pixels' loads cannot share a vector.
+  bool bends = false;             ///< A gather's column differs from row to row.
   bool transposes = false;
   bool scatters = false;
   bool shares_planes = false;
@@ -67,6 +73,7 @@ void add_traits(const Formula& formula, const Program& program, Traits& traits) 
       note_pixel(value->number);
     } else if (!is_lookup) {
       traits.gathers = true;
+      traits.bends = traits.bends || (address.column->varies & (kVariesWithY | kVariesWithData)) != 0;
     }
   }
   for (const Store& store : formula.stores) note_pixel(store.tensor);
@@ -79,10 +86,10 @@ int power_of_two_above(std::int64_t n, int most) {
   return static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(std::min<std::int64_t>(n, most))));
 }
 
-int choose_columns(const Traits& traits, const Domain& domain) {
+int choose_columns(const Traits& traits, const Domain& domain, const Target& target) {
   int columns = 4;
   if (traits.gathers) {
-    columns = 2;
+    columns = traits.bends || domain[0] * domain[1] < kManyPixelsPerSm * target.sm_count ? 2 : 4;
   } else if (traits.widest_pixel <= 3 && !traits.is_heavy && traits.folds == 0 &&
              traits.kept_rows <= kMaxKeptRowsOfWidePatch) {
     columns = traits.kept_rows == 0 && traits.widest_pixel == 1 && traits.work <= 32 ? 16 : 8;
@@ -106,10 +113,14 @@ int tallest_patch(const Traits& traits) {
 
 Patch shape_small_patch(const Traits& traits, const Domain& domain, const Target& target) {
   const std::int64_t wanted_warps = kWantedWarpsPerSm * target.sm_count;
-  Patch patch{.columns = choose_columns(traits, domain), .shares_planes = traits.shares_planes};
+  Patch patch{.columns = choose_columns(traits, domain, target), .shares_planes = traits.shares_planes};
   // A loop or a long formula over a few pixels takes as long as one thread does.
   while (patch.columns > 1 && (traits.folds > 0 || traits.work >= kHeavyWork) && traits.halo.x + traits.halo.y == 0 &&
          patch.warps(domain) < target.sm_count * 4)
+    patch.columns /= 2;
+  // Where there are too few warps, a narrower patch costs less than one that is mostly halo.
+  if (patch.columns == 8 && traits.halo.y > 2 && traits.halo.x <= 4 &&
+      Patch{patch.columns, 2 * traits.halo.y}.warps(domain) < wanted_warps)
     patch.columns /= 2;
   if (traits.halo.x > 0) {
     patch.halo_lanes = halo_lanes_for(traits.halo, patch.columns, domain);
@@ -137,12 +148,14 @@ Schedule with_estimates(Schedule schedule, const Workload& workload, double shar
   work += work_of_results(subject, patch.columns) * patch.rows;
   work += kStartOfPatch;
   const double rereading = workload.passes_of_patch(patch.rows) * kWarpSize / (kWarpSize - 2 * patch.halo_lanes);
+  const bool waits = !patch.is_streamed && threads_per_sm(schedule.registers) <= kFewThreadsPerSm;
   const Effort effort{.work = work * static_cast<double>(patch.warps(subject.formula.domain)),
                       .longest = work.instructions,
                       .resident = static_cast<double>(threads_per_sm(schedule.registers)) / kWarpSize,
                       .passes = rereading,
                       .stored_columns = patch.columns,
-                      .memory_slowdown = patch.is_streamed ? kMemorySlowdownOfStreaming : 1};
+                      .memory_slowdown = patch.is_streamed ? kMemorySlowdownOfStreaming : 1,
+                      .issue_slowdown = waits ? kIssueSlowdownOfFewThreads : 1};
   return estimated(std::move(schedule), effort, subject, target);
 }
 
