@@ -134,7 +134,7 @@ def made_up_row(name, frame_us, npp_us=None):
 
 def test_every_chain_runs_on_its_photo(cpu, module):
     ours = module("ours").Ours(BINARY, cpu.folder)
-    for chain in module("chains").CHAINS:
+    for chain in module("chains").CHAINS + module("variations").VARIATIONS:
         ours.run(module("workloads").everyday(chain, (384, 216)), "--backend=cpu", "--frames=1")
         assert len(np.unique(ours.result())) > 1, chain.name
 
@@ -161,6 +161,12 @@ def test_the_chains_have_a_geometric_mean_and_a_least(cpu):
     assert "| quick | 4x2 | 10.0 | 8.0 | 80% | 80.0 | 8.00x |" in text
     assert "3 chains: a geometric mean of 40.0%, from 20.0% (slow) to 80.0% (quick)" in text
     assert "NPP, for 2: a geometric mean of 4.00x, from 2.00x (slow) to 8.00x (quick)" in text
+
+
+def test_the_variations_have_a_geometric_mean_and_a_least(cpu):
+    text = show(cpu, {"copy_gb_per_s": 100, "variations": [made_up_row("quick", 10), made_up_row("slow", 34)]})
+    assert "| quick | 8.0 | 80% |" in text
+    assert "2 variations: a geometric mean of 40.0%, from 20.0% (slow) to 80.0% (quick)" in text
 
 
 def test_a_chain_counts_the_bytes_that_it_reads_and_a_failure_loses_no_other(standin):

@@ -1,9 +1,9 @@
 """Measures, in one run, a card's ceilings, our pipelines and stages, and the same work in their peers.
 
-The part `resident` is only the first table of `gpu`. `chains` is twenty everyday chains beside NPP, and `sweep` each
-window op from 3 to 63. `perception` is the stages whose time depends on the picture, and `perception-cpu` the same on
-the CPU. `networks` is what surrounds a detector. It needs OpenCV, scikit-image and PyYAML; and PyTorch for `gpu`,
-`networks`, the peers and the copy rate.
+The part `resident` is only the first table of `gpu`. `chains` is twenty everyday chains beside NPP, `variations` forty
+more of their kinds, and `sweep` each window op from 3 to 63. `perception` is the stages whose time depends on the
+picture, and `perception-cpu` the same on the CPU. `networks` is what surrounds a detector.
+It needs OpenCV, scikit-image and PyYAML; and PyTorch for `gpu`, `networks`, the peers and the copy rate.
 A peer that is missing, fails or disagrees is reported and not timed.
 """
 
@@ -28,7 +28,7 @@ from window_sweep import EVERY_SIDE, SIDES
 from workloads import EIGHT_K, PIPELINES, STENCIL_CHAINS, Choice, is_chosen
 
 CPU_PARTS = ["cpu", "perception-cpu"]
-PARTS = ["gpu", "resident", "chains", "sweep", "perception", "networks", "load", "start-up", *CPU_PARTS]
+PARTS = ["gpu", "resident", "chains", "variations", "sweep", "perception", "networks", "load", "start-up", *CPU_PARTS]
 
 
 def narrow(choice: Choice, figures: dict[str, Any]) -> None:
@@ -39,7 +39,7 @@ def narrow(choice: Choice, figures: dict[str, Any]) -> None:
     if importlib.util.find_spec("torch") is None:
         needs = {"gpu": "PyTorch", "networks": "PyTorch"}
         if "copy_gb_per_s" not in figures:
-            needs |= dict.fromkeys(("resident", "chains"), "PyTorch, or --copy-rate")
+            needs |= dict.fromkeys(("resident", "chains", "variations"), "PyTorch, or --copy-rate")
         for part in (part for part in choice.parts if part in needs):
             print(f"The part '{part}' is left out: it needs {needs[part]}", file=sys.stderr)
         choice.parts = [part for part in choice.parts if part not in needs]
@@ -54,7 +54,7 @@ def measure(figures: dict[str, Any], ours: Ours, choice: Choice) -> None:
     narrow(choice, figures)
     choice.parts += ["resident"] if "gpu" in choice.parts else []
     parts, only = choice.parts, choice.only
-    if {"resident", "chains", "sweep"} & set(parts):
+    if {"resident", "chains", "variations", "sweep"} & set(parts):
         on_device.measure(figures, ours, choice)
     perception.measure(figures, ours, choice)
     # Only now that no more workers are forked may this process start CUDA.

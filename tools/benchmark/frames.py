@@ -42,6 +42,11 @@ def photo(size: Size) -> Any:
 
 
 @cache
+def with_alpha(size: Size) -> Any:
+    return cv2.cvtColor(photo(size), cv2.COLOR_RGB2RGBA)
+
+
+@cache
 def gray(size: Size) -> Any:
     return cv2.cvtColor(photo(size), cv2.COLOR_RGB2GRAY)
 
@@ -66,6 +71,11 @@ def depth(size: Size) -> Any:
 def yuyv(size: Size) -> Any:
     colors = cv2.cvtColor(photo(size), cv2.COLOR_RGB2YUV)
     return np.dstack([colors[..., 0], colors[:, ::2, 1:].reshape(size[::-1])])
+
+
+@cache
+def uyvy(size: Size) -> Any:
+    return yuyv(size)[..., ::-1].copy()
 
 
 @cache
@@ -107,6 +117,11 @@ def bayer(size: Size) -> Any:
     mosaic = colors[..., 1].copy()
     mosaic[::2, ::2], mosaic[1::2, 1::2] = colors[::2, ::2, 0], colors[1::2, 1::2, 2]
     return mosaic
+
+
+@cache
+def deep_bayer(size: Size) -> Any:
+    return bayer(size).astype("u2") * 257
 
 
 @cache

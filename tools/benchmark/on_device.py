@@ -9,6 +9,7 @@ import window_sweep
 from chains import CHAINS
 from ours import Ours
 from resident import measure_each, row_of
+from variations import VARIATIONS
 from worker import Worker
 from workloads import Choice, all_workloads, everyday
 
@@ -18,6 +19,7 @@ def measure(figures: dict[str, Any], ours: Ours, choice: Choice) -> None:
     work = {
         "resident": all_workloads(),
         "chains": [everyday(chain, choice.size) for chain in CHAINS],
+        "variations": [everyday(chain, choice.size) for chain in VARIATIONS],
         "sweep": window_sweep.all_series(choice.size, choice.sides),
     }
     work = {part: list(filter(choice.has, workloads)) for part, workloads in work.items() if part in choice.parts}
@@ -32,6 +34,7 @@ def measure(figures: dict[str, Any], ours: Ours, choice: Choice) -> None:
         ways: dict[str, Any] = {
             "resident": (lambda each: row_of(ours, worker, each, choice.peers),),
             "chains": (lambda each: row_of(ours, worker, each, chain_peers, is_brief=True),),
+            "variations": (lambda each: row_of(ours, worker, each, [], is_brief=True),),
             "sweep": (partial(window_sweep.measure, ours), window_sweep.progress_line),
         }
         failed = figures.setdefault("failed", [])

@@ -4,8 +4,9 @@ from typing import Any
 
 import gpu
 import pitch
+from chains import CHAINS
 from ours import Ours
-from workloads import EIGHT_K, FULL_HD, HEADLINES, STENCIL_CHAINS, Workload, is_chosen, shipped, tiny_kernels
+from workloads import EIGHT_K, FULL_HD, HEADLINES, STENCIL_CHAINS, Workload, everyday, is_chosen, shipped, tiny_kernels
 
 
 def measure_transfers(ours: Ours, workload: Workload) -> dict[str, Any]:
@@ -36,5 +37,5 @@ def measure(figures: dict[str, Any], ours: Ours, only: list[str]) -> None:
         measure_transfers(ours, shipped(name, FULL_HD)) for name in HEADLINES if is_chosen(name, only)
     )
     figures["timing"] = measure_timing(ours)
-    chains = [shipped(name, EIGHT_K) for name in STENCIL_CHAINS if is_chosen(name, only)]
-    figures["pitches"] = pitch.measure(ours, chains)
+    chains = [*(shipped(name, EIGHT_K) for name in STENCIL_CHAINS), *(everyday(chain, EIGHT_K) for chain in CHAINS)]
+    figures["pitches"] = pitch.measure(ours, [each for each in chains if is_chosen(each.name, only)])

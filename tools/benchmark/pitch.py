@@ -1,6 +1,7 @@
 """Frames in a caller's own device memory, whose rows are padded. The command line cannot give those."""
 
 import importlib
+import math
 import sys
 from typing import Any
 
@@ -9,20 +10,20 @@ from gpu import queued_time
 from ours import Ours
 from workloads import Workload
 
-PADDING_BYTES = {"dense_us": 0, "padded_us": 256, "unaligned_us": 4}
+PADDING_BYTES = {"dense_us": 0, "padded_us": 256, "unaligned_us": 4, "odd_us": 1}
 
 
-def padded(frame: Any, padding_bytes: int) -> Any:
-    rows = torch.from_numpy(frame).cuda().flatten(1)
-    wider = rows.new_zeros(len(rows), rows.shape[1] + padding_bytes // frame.itemsize)
-    return wider[:, : rows.shape[1]].copy_(rows).view(frame.shape)
+def padded(shape: tuple[int, ...], dtype: Any, padding_bytes: int) -> Any:
+    """An empty array on the device. Its padding is rounded up to whole samples."""
+    strides = list(torch.empty(shape, device="meta").stride())
+    if len(shape) > 1:
+        strides[0] += math.ceil(padding_bytes / dtype.itemsize)
+    return torch.empty_strided(shape, strides, dtype=getattr(torch, str(dtype)), device="cuda")
 
 
-def enqueue_time(pipeline: Any, frame: Any) -> float:
-    outputs = {
-        name: frame.new_empty(tensor.shape, dtype=getattr(torch, str(tensor.dtype)))
-        for name, tensor in pipeline.outputs.items()
-    }
+def enqueue_time(pipeline: Any, samples: Any, padding_bytes: int) -> float:
+    frame = padded(samples.shape, samples.dtype, padding_bytes).copy_(torch.from_numpy(samples))
+    outputs = {name: padded(each.shape, each.dtype, padding_bytes) for name, each in pipeline.outputs.items()}
     stream = torch.cuda.current_stream()
     return queued_time(lambda: pipeline.enqueue(frame, outputs, stream), repeats=50)
 
@@ -37,6 +38,6 @@ def measure(ours: Ours, workloads: list[Workload]) -> list[dict[str, Any]]:
     rows = []
     for workload in workloads:
         with module.Pipeline(ours.write(workload)) as pipeline:
-            times = {key: enqueue_time(pipeline, padded(workload.frame, size)) for key, size in PADDING_BYTES.items()}
+            times = {key: enqueue_time(pipeline, workload.frame, size) for key, size in PADDING_BYTES.items()}
         rows.append({"name": workload.name, **times})
     return rows

@@ -6,6 +6,12 @@ from typing import Any
 import cliffs
 
 PEERS = {"npp": "NPP", "torch": "torch.compile", "cudnn": "cuDNN"}
+PITCHES = {
+    "dense_us": "dense rows",
+    "padded_us": "padded by 256 bytes",
+    "unaligned_us": "padded by 4 bytes",
+    "odd_us": "padded by one sample",
+}
 
 
 def table(header: list[str], rows: list[list[str]]) -> str:
@@ -72,6 +78,15 @@ def chain_tables(rows: Any, copy_rate: float) -> list[str]:
     return [resident_table("chain", rows, shares), "\n".join(lines)]
 
 
+def variation_tables(rows: Any, copy_rate: float) -> list[str]:
+    shares = dict(zip((row["name"] for row in rows), shares_of(rows, "kernels_us", copy_rate), strict=True))
+    cells = [[row["name"], f"{row['kernels_us']:.1f}", f"{shares[row['name']]:.0%}"] for row in rows]
+    return [
+        table(["variation at {}x{}".format(*rows[0]["size"]), "in kernels", "of the copy rate"], cells),
+        f"The share of the copy rate, for {len(rows)} variations: {summary(shares, '{:.1%}')}.",
+    ]
+
+
 def sweep_row(row: Any, sides: list[int]) -> list[str]:
     times, spread, step = (
         dict(zip(row["sides"], row["kernels_us"], strict=True)),
@@ -101,8 +116,12 @@ def sweep_tables(rows: Any) -> list[str]:
     ]
 
 
-def pitch_row(row: Any) -> list[str]:
-    return [row["name"], *(f"{row[key]:.1f}" for key in ("dense_us", "padded_us", "unaligned_us"))]
+def pitch_tables(rows: Any) -> list[str]:
+    keys = [key for key in PITCHES if key in rows[0]]
+    cells = [[row["name"], *(f"{row[key]:.1f}" for key in keys)] for row in rows]
+    ratios = {key: {row["name"]: row[key] / row["dense_us"] for row in rows} for key in keys[2:]}
+    lines = [f"- Rows {PITCHES[key]}, over dense ones: {summary(each, '{:.2f}x')}." for key, each in ratios.items()]
+    return [table(["8K, enqueued", *(PITCHES[key] for key in keys)], cells), "\n".join(lines)]
 
 
 def transfer_row(row: Any) -> list[str]:
@@ -129,13 +148,13 @@ def ceilings_line(figures: Any) -> str:
 
 def gpu_tables(figures: Any) -> list[str]:
     rate, resident = figures["copy_gb_per_s"], figures.get("resident", [])
-    pitches = ["8K, enqueued", "dense rows", "padded by 256 bytes", "padded by 4 bytes"]
     transfers = ["1080p", "frames a second", "bare copies allow", "share", "latency", "upload + kernels + download"]
     return [
         ceilings_line(figures),
         *(chain_tables(figures["chains"], rate) if figures.get("chains") else []),
+        *(variation_tables(figures["variations"], rate) if figures.get("variations") else []),
         resident_table("work", resident, shares_of(resident, "frame_us", rate)),
-        table(pitches, [pitch_row(row) for row in figures.get("pitches", [])]),
+        *(pitch_tables(figures["pitches"]) if figures.get("pitches") else []),
         table(transfers, [transfer_row(row) for row in figures.get("transfers", [])]),
     ]
 

@@ -26,11 +26,15 @@ KEYS: dict[Maker, dict[str, Any]] = {
 }
 MAKERS: dict[str, Maker] = {
     "mono8": frames.gray,
+    "mono16": frames.deep_gray,
     "rgb8": frames.photo,
+    "rgba8": frames.with_alpha,
     "f32": frames.real,
     "yuyv": frames.yuyv,
+    "uyvy": frames.uyvy,
     "nv12": frames.nv12,
     "bayer_rggb8": frames.bayer,
+    "bayer_rggb16": frames.deep_bayer,
     "depth16": frames.depth,
 }
 
