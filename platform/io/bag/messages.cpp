@@ -1,7 +1,6 @@
 #include "platform/io/bag/messages.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include <vector>
 
@@ -130,7 +129,10 @@ std::string read_camera_info(const Record& message) {
   };
   const auto add_reals = [&](std::string_view name, std::size_t count) {
     std::vector<double> values = fields.reals(count);
-    keys += fmt::format("{}: [{}], ", name, fmt::join(values, ", "));
+    keys += fmt::format("{}: [", name);
+    // With fmt::join, gcc 13 warns inside fmt 9.
+    for (const double value : values) keys += fmt::format("{}, ", value);
+    keys += "], ";
     return values;
   };
   add_sides({"image_height", "image_width"});
