@@ -8,7 +8,7 @@ NOISE = 0.03
 
 
 def frame_times(figures: Any) -> dict[tuple[str, str], float]:
-    rows = [*figures.get("resident", []), *figures.get("chains", []), *figures.get("perception", [])]
+    rows = [row for part in ("resident", "chains", "variations", "perception") for row in figures.get(part, [])]
     return {(title_of(row), "{}x{}".format(*row["size"])): row["frame_us"] for row in rows}
 
 
