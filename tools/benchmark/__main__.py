@@ -93,7 +93,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--sweep-chart", type=Path, help="where to plot the sweep, as SVG")
     parser.add_argument("--every-side", action="store_true", help="sweep every odd side, not just ten")
     parser.add_argument(
-        "--size", type=size_of, default=EIGHT_K, metavar="WxH", help="of the chains, the sweep and perception"
+        "--size", type=size_of, default=EIGHT_K, metavar="WxH", help="of chains, variations, sweep and perception"
     )
     parser.add_argument("--copy-rate", type=float, metavar="GB/S", help="take this, and do not measure it")
     parser.add_argument("--against", type=Path, help="compare each frame's time with these figures of an earlier run")

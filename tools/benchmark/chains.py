@@ -1,5 +1,6 @@
 """Twenty everyday chains, as plain data. The tests hold their results to recorded digests, so none may change."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 Size = tuple[int, int]
 Stage = dict[str, Any]
+Stages = Callable[[int, int], list[Stage]]  # From the input's width and height.
 
 BARREL = -0.28
 
@@ -16,7 +18,7 @@ BARREL = -0.28
 class Chain:
     name: str
     kind: str  # The input's format, or "f32". The input is called `frame`.
-    make: Callable[[int, int], list[Stage]]  # From the input's width and height.
+    make: Stages
     share_read: float = 1  # Of the input.
 
     def stages(self, size: Size) -> list[Stage]:
@@ -38,7 +40,7 @@ def op(kind: str, *reads: str, **keys: Any) -> Stage:
     return {"op": kind, **keys} | ({"in": list(reads)} if reads else {})
 
 
-def fixed(*stages: Stage) -> Callable[[int, int], list[Stage]]:
+def fixed(*stages: Stage) -> Stages:
     return lambda _width, _height: list(stages)
 
 
@@ -52,20 +54,44 @@ def tilt(height: int) -> list[list[float]]:
     return [[1, 0.2, 0], [0, 1.3, 0], [0, 0.3 / height, 1]]
 
 
-UNSHARP = fixed(op("gaussian", size=7), op("expr", "frame", "gaussian", formula="2 * frame - gaussian", type="u8"))
-ADAPTIVE = fixed(op("box", size=31), op("expr", "frame", "box", formula="255 * (frame > box - 5)", type="u8"))
+def turn(degrees: float, width: int, height: int, zoom: float = 1) -> list[list[float]]:
+    """About the centre."""
+    cos, sin = zoom * math.cos(math.radians(degrees)), zoom * math.sin(math.radians(degrees))
+    x, y = width / 2, height / 2
+    return [[cos, sin, x - cos * x - sin * y], [-sin, cos, y + sin * x - cos * y]]
+
+
+def unsharp(result_type: str, **window: float) -> Stages:
+    sharpen = op("expr", "frame", "gaussian", formula="2 * frame - gaussian", type=result_type)
+    return fixed(op("gaussian", **window), sharpen)
+
+
+def adaptive_threshold(mean: str, size: int) -> Stages:
+    return fixed(op(mean, size=size), op("expr", "frame", mean, formula=f"255 * (frame > {mean} - 5)", type="u8"))
+
+
+def corner_score(size: int, formula: str) -> Stages:
+    """The formula reads the structure tensor, `s`."""
+    return fixed(
+        op("sobel", name="gx", mode="x"),
+        op("sobel", "frame", name="gy", mode="y"),
+        op("expr", "gx", "gy", name="products", formula=["gx*gx", "gx*gy", "gy*gy"]),
+        op("box", name="s", size=size),
+        op("expr", formula=formula),
+    )
+
+
+def upscale(factor: int, **keys: str) -> Stages:
+    """Of a corner of the input, back to its size."""
+    return lambda w, h: [op("crop", size=f"{w // factor}x{h // factor}"), op("resize", factor=factor, **keys)]
+
+
 BAND_PASS = fixed(
     op("gaussian", name="fine", sigma=1.6),
     op("gaussian", "frame", name="coarse", sigma=2.5),
     op("subtract", "fine", "coarse"),
 )
-HARRIS = fixed(
-    op("sobel", name="gx", mode="x"),
-    op("sobel", "frame", name="gy", mode="y"),
-    op("expr", "gx", "gy", name="products", formula=["gx*gx", "gx*gy", "gy*gy"]),
-    op("box", name="s", size=5),
-    op("expr", formula="s[0]*s[2] - s[1]*s[1] - 0.04*(s[0]+s[2])*(s[0]+s[2])"),
-)
+HARRIS = corner_score(5, "s[0]*s[2] - s[1]*s[1] - 0.04*(s[0]+s[2])*(s[0]+s[2])")
 OPEN_AND_CLOSE = fixed(
     op("threshold", value=128),
     op("erode", name="shrunk", size=5),
@@ -78,8 +104,8 @@ RECTIFY_IN_COLOR = fixed(op("color", to="rgb8"), op("undistort"))
 JACOBI = fixed(op("stencil", points=[[-1, 0, 0.25], [1, 0, 0.25], [0, -1, 0.25], [0, 1, 0.25]], iterations=10))
 
 CHAINS = [
-    Chain("unsharp rgb8", "rgb8", UNSHARP),
-    Chain("adaptive threshold 31", "mono8", ADAPTIVE),
+    Chain("unsharp rgb8", "rgb8", unsharp("u8", size=7)),
+    Chain("adaptive threshold 31", "mono8", adaptive_threshold("box", 31)),
     Chain("gaussian sigma 4 u8", "mono8", fixed(op("gaussian", sigma=4))),
     Chain("difference of gaussians", "f32", BAND_PASS),
     Chain("harris", "mono8", HARRIS),
@@ -93,9 +119,7 @@ CHAINS = [
     Chain("nv12 rectify", "nv12", RECTIFY_IN_COLOR),
     Chain("bayer rectify", "bayer_rggb8", RECTIFY_IN_COLOR),
     Chain("bird's eye rgb8", "rgb8", lambda _, h: [op("warp", matrix=tilt(h))]),
-    Chain(
-        "upscale 2x rgb8", "rgb8", lambda w, h: [op("crop", size=f"{w // 2}x{h // 2}"), op("resize", factor=2)], 0.25
-    ),
+    Chain("upscale 2x rgb8", "rgb8", upscale(2), 0.25),
     Chain("clahe", "mono8", fixed(op("clahe", clip=3))),
     Chain("equalize", "mono8", fixed(op("equalize"))),
     Chain("depth to points", "depth16", fixed(op("convert_depth"), op("fill_holes", size=5), op("points"))),

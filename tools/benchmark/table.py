@@ -68,22 +68,26 @@ def summary(values: dict[str, float], style: str) -> str:
     return f"a geometric mean of {mean}, from {low} ({least}) to {high} ({most})"
 
 
+def shares_line(noun: str, rows: Any, shares: list[float]) -> str:
+    by_name = {row["name"]: share for row, share in zip(rows, shares, strict=True)}
+    return f"The share of the copy rate, for {len(rows)} {noun}: {summary(by_name, '{:.1%}')}."
+
+
 def chain_tables(rows: Any, copy_rate: float) -> list[str]:
     """Here the share of the copy rate is that of the time in kernels."""
     shares = shares_of(rows, "kernels_us", copy_rate)
-    by_name = {row["name"]: share for row, share in zip(rows, shares, strict=True)}
     speed_ups = {row["name"]: peer[0] / row["frame_us"] for row in rows if (peer := fastest_peer(row))}
-    lines = [f"- The share of the copy rate, for {len(rows)} chains: {summary(by_name, '{:.1%}')}."]
+    lines = ["- " + shares_line("chains", rows, shares)]
     lines += [f"- The speed-up over NPP, for {len(speed_ups)}: {summary(speed_ups, '{:.2f}x')}."] if speed_ups else []
     return [resident_table("chain", rows, shares), "\n".join(lines)]
 
 
 def variation_tables(rows: Any, copy_rate: float) -> list[str]:
-    shares = dict(zip((row["name"] for row in rows), shares_of(rows, "kernels_us", copy_rate), strict=True))
-    cells = [[row["name"], f"{row['kernels_us']:.1f}", f"{shares[row['name']]:.0%}"] for row in rows]
+    shares = shares_of(rows, "kernels_us", copy_rate)
+    cells = [[row["name"], f"{row['kernels_us']:.1f}", f"{share:.0%}"] for row, share in zip(rows, shares, strict=True)]
     return [
         table(["variation at {}x{}".format(*rows[0]["size"]), "in kernels", "of the copy rate"], cells),
-        f"The share of the copy rate, for {len(rows)} variations: {summary(shares, '{:.1%}')}.",
+        shares_line("variations", rows, shares),
     ]
 
 

@@ -1,30 +1,23 @@
 """Chains of the everyday kinds, with other sizes, types, channel counts and shapes."""
 
-import math
-
-from chains import RECTIFY_IN_COLOR, Chain, Stage, fixed, op, tilt, weights
-
-
-def sharpened(result_type: str, **window: float) -> list[Stage]:
-    return [op("gaussian", **window), op("expr", "frame", "gaussian", formula="2 * frame - gaussian", type=result_type)]
-
-
-def brighter_than(mean: Stage) -> list[Stage]:
-    return [mean | {"name": "mean"}, op("expr", "frame", "mean", formula="255 * (frame > mean - 5)", type="u8")]
+from chains import (
+    RECTIFY_IN_COLOR,
+    Chain,
+    Stage,
+    adaptive_threshold,
+    corner_score,
+    fixed,
+    op,
+    tilt,
+    turn,
+    unsharp,
+    upscale,
+    weights,
+)
 
 
 def in_turn(first: str, second: str, **window: object) -> list[Stage]:
     return [op(first, name="first", **window), op(second, name="second", **window)]
-
-
-def turn(degrees: float, width: int, height: int) -> list[list[float]]:
-    """About the centre, so the corners come from outside."""
-    cos, sin, x, y = math.cos(math.radians(degrees)), math.sin(math.radians(degrees)), width / 2, height / 2
-    return [[cos, sin, x - cos * x - sin * y], [-sin, cos, y + sin * x - cos * y]]
-
-
-def enlarged(factor: int, method: str, width: int, height: int) -> list[Stage]:
-    return [op("crop", size=f"{width // factor}x{height // factor}"), op("resize", factor=factor, method=method)]
 
 
 BAND_PASS = fixed(
@@ -38,13 +31,7 @@ LOCAL_VARIANCE = fixed(
     op("box", name="square", size=11),
     op("expr", "mean", "square", formula="square - mean * mean"),
 )
-SHI_TOMASI = fixed(
-    op("sobel", name="gx", mode="x"),
-    op("sobel", "frame", name="gy", mode="y"),
-    op("expr", "gx", "gy", name="products", formula=["gx*gx", "gx*gy", "gy*gy"]),
-    op("box", name="s", size=7),
-    op("expr", formula="s[0] + s[2] - sqrt((s[0]-s[2])*(s[0]-s[2]) + 4*s[1]*s[1])"),
-)
+SHI_TOMASI = corner_score(7, "s[0] + s[2] - sqrt((s[0]-s[2])*(s[0]-s[2]) + 4*s[1]*s[1])")
 OUTLINE = fixed(
     op("dilate", size=9, shape="cross"),
     op("erode", "frame", size=9, shape="cross"),
@@ -54,10 +41,10 @@ THICK_EDGES = fixed(op("gaussian", size=9), op("sobel"), op("threshold", value=6
 NINE_POINTS = [[dx, dy, 0.2 if dx == dy == 0 else 0.1] for dy in (-1, 0, 1) for dx in (-1, 0, 1)]
 
 VARIATIONS = [
-    Chain("unsharp 9 rgba8", "rgba8", fixed(*sharpened("u8", size=9))),
-    Chain("unsharp sigma 2 u16", "mono16", fixed(*sharpened("u16", sigma=2))),
-    Chain("adaptive threshold 51 u16", "mono16", fixed(*brighter_than(op("box", size=51)))),
-    Chain("gaussian threshold 15", "mono8", fixed(*brighter_than(op("gaussian", size=15)))),
+    Chain("unsharp 9 rgba8", "rgba8", unsharp("u8", size=9)),
+    Chain("unsharp sigma 2 u16", "mono16", unsharp("u16", sigma=2)),
+    Chain("adaptive threshold 51 u16", "mono16", adaptive_threshold("box", 51)),
+    Chain("gaussian threshold 15", "mono8", adaptive_threshold("gaussian", 15)),
     Chain("gaussian sigma 8 u8", "mono8", fixed(op("gaussian", sigma=8))),
     Chain("gaussian sigma 3 rgb8", "rgb8", fixed(op("gaussian", sigma=3))),
     Chain("box 25 rgba8", "rgba8", fixed(op("box", size=25))),
@@ -87,8 +74,8 @@ VARIATIONS = [
     Chain("bird's eye u8", "mono8", lambda _, h: [op("warp", matrix=tilt(h))]),
     Chain("turn by 30 degrees rgb8", "rgb8", lambda w, h: [op("warp", matrix=turn(30, w, h))]),
     Chain("turn by 80 degrees f32", "f32", lambda w, h: [op("warp", matrix=turn(80, w, h))]),
-    Chain("upscale 2x cubic u8", "mono8", lambda w, h: enlarged(2, "cubic", w, h), 1 / 4),
-    Chain("upscale 3x rgba8", "rgba8", lambda w, h: enlarged(3, "linear", w, h), 1 / 9),
+    Chain("upscale 2x cubic u8", "mono8", upscale(2, method="cubic"), 1 / 4),
+    Chain("upscale 3x rgba8", "rgba8", upscale(3, method="linear"), 1 / 9),
     Chain("clahe 16x12", "mono8", fixed(op("clahe", clip=2, tiles="16x12"))),
     Chain("gray, blur, equalize", "rgb8", fixed(op("color", to="mono8"), op("gaussian", size=5), op("equalize"))),
     Chain("decimate, fill 9", "depth16", fixed(op("decimate", factor=2), op("fill_holes", size=9))),

@@ -7,7 +7,7 @@ from typing import Any
 import frames
 import numpy as np
 import yaml
-from chains import Chain
+from chains import Chain, turn
 from frames import Frame, Maker, Size
 
 PIPELINES = Path(__file__).resolve().parents[2] / "pipelines"
@@ -104,9 +104,7 @@ def convolution(channels: int, make: Maker) -> Workload:
 
 def slight_turn(size: Size) -> list[list[float]]:
     """By two degrees about the centre, and enlarged so that no pixel comes from outside."""
-    cos, sin = 1.07 * float(np.cos(np.radians(2))), 1.07 * float(np.sin(np.radians(2)))
-    x, y = size[0] / 2, size[1] / 2
-    return [[cos, sin, x - cos * x - sin * y], [-sin, cos, y + sin * x - cos * y]]
+    return turn(2, *size, zoom=1.07)
 
 
 def single_stages(size: Size) -> list[Workload]:
