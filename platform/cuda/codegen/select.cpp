@@ -37,15 +37,11 @@ class PatchSelector {
     Id holds = code.named("true", Kind::boolean);
     for (const Value& value : expected)
       holds = code.add({Opcode::bit_and, Kind::boolean, {holds, is_usual(value, select)}});
-    code.add({Opcode::branch, Kind::other, {code.add({Opcode::all_lanes, Kind::boolean, {holds}})}});
     const std::unordered_set<Value> tested(expected.begin(), expected.end());
     Rewriter usual([&](const Value& value) {
       return tested.contains(value) ? std::optional(within(value[0], value->bounds)) : std::nullopt;
     });
-    add_version(patch.transformed(std::ref(usual)));
-    code.add({Opcode::otherwise});
-    add_unusual(patch, usual);
-    code.add({Opcode::end});
+    add_vote(holds, patch.transformed(std::ref(usual)), [&] { add_unusual(patch, usual); });
   }
 
   void add_flushes() {
@@ -77,6 +73,14 @@ class PatchSelector {
         {Opcode::less_equal_unsigned, Kind::boolean, {code.add({Opcode::bits_of, Kind::i32, {select(value)}}), high}});
   }
 
+  void add_vote(Id holds, const Unrolled& if_all_lanes, const auto& add_otherwise) {
+    code.add({Opcode::branch, Kind::other, {code.add({Opcode::all_lanes, Kind::boolean, {holds}})}});
+    add_version(if_all_lanes);
+    code.add({Opcode::otherwise});
+    add_otherwise();
+    code.add({Opcode::end});
+  }
+
   /// Where the conditions that usually hold fail in all lanes, as for samples outside the image, little may be left.
   void add_unusual(const Unrolled& patch, Rewriter& usual) {
     const std::vector<Value> values = values_of(patch.roots());
@@ -86,15 +90,12 @@ class PatchSelector {
       if (value->op != Op::select || (value[0]->varies & kVariesWithCounter) != 0 || usual(value[0]) != 1) continue;
       if (guards.insert(value[0]).second) any_holds = any_holds || value[0];
     }
+    if (guards.empty()) return add_version(patch);
     const Unrolled rest = patch.transformed(
         Rewriter([&](const Value& value) { return guards.contains(value) ? std::optional<Value>(0) : std::nullopt; }));
-    if (guards.empty() || 2 * values_of(rest.roots()).size() > values.size()) return add_version(patch);
+    if (2 * values_of(rest.roots()).size() > values.size()) return add_version(patch);
     const Id none_holds = ValueSelector(code, context_, {any_holds}, carried)(!any_holds);
-    code.add({Opcode::branch, Kind::other, {code.add({Opcode::all_lanes, Kind::boolean, {none_holds}})}});
-    add_version(rest);
-    code.add({Opcode::otherwise});
-    add_version(patch);
-    code.add({Opcode::end});
+    add_vote(none_holds, rest, [&] { add_version(patch); });
   }
 
   void add_version(const Unrolled& patch) {

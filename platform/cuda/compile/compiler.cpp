@@ -18,7 +18,7 @@ namespace pipeline_runtime::cuda {
 /// Once an SM holds fewer than the most threads, a spill of so many bytes costs less than another try would, in time to
 /// compile and in warps.
 constexpr std::size_t kHarmlessSpill = 192;
-/// The next number of registers has never been enough for a kernel that spills more.
+/// A kernel that spills more is unlikely to fit the next number of registers, so that try is saved.
 constexpr std::size_t kLargeSpill = 512;
 
 namespace {
@@ -155,7 +155,7 @@ Compiler::Cubin Compiler::cubin(const std::string& source, int registers) {
 }
 
 // Given all registers, the compiler hoists every load to the top, and then few warps fit on an SM. So a kernel must
-// leave room for many threads, and gets more registers only if it would spill.
+// leave room for many threads, and gets more registers only if it spills too much.
 Compiler::Cubin Compiler::recompile(const std::string& source, int registers) {
   Cubin cubin;
   std::size_t least_spilled = SIZE_MAX;
