@@ -50,6 +50,14 @@ bool follows_x(const Value& index) {
   return is_scaled && index[1]->is_constant() && std::abs(index[1]->number) <= 4 && follows_x(index[0]);
 }
 
+double step_along_x(const Value& index) {
+  if (index->op == Op::coordinate) return 1;
+  const double step = step_along_x(index[0]);
+  if (index->op != Op::multiply && index->op != Op::divide) return step;
+  const auto factor = static_cast<double>(std::abs(index[1]->number));
+  return index->op == Op::multiply ? step * factor : step / factor;
+}
+
 std::int64_t instructions_of(const Value& value) {
   if (value->operands.empty() || value->op == Op::tap || value->op == Op::expect || value->op == Op::within) return 0;
   if (value->op == Op::window)

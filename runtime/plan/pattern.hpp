@@ -26,6 +26,8 @@ inline double position_count(const Domain& domain) {
 /// Whether an index is a small multiple or fraction of x, plus what is the same along a row. Neighbouring pixels' loads
 /// then share vectors.
 bool follows_x(const Value& index);
+/// How far such an index moves from one pixel to the next.
+double step_along_x(const Value& index);
 
 /// About how many instructions one operation takes.
 std::int64_t instructions_of(const Value& value);

@@ -1,4 +1,6 @@
 // A caller's rows are used where they lie, whatever their alignment, by every schedule.
+#include <numeric>
+
 #include "tests/library/host.hpp"
 
 namespace pipeline_runtime {
@@ -13,7 +15,7 @@ struct RowsCase {
 
 void PrintTo(const RowsCase& tested, std::ostream* out) { *out << tested.name; }
 
-/// Rows at an offset and with padding, in a buffer that ends within a word of their last byte.
+/// Rows at an offset and with padding, in the shortest buffer in which they are used in place.
 class Laid {
  public:
   static constexpr std::uint8_t kUntouched = 0xEE;
@@ -25,7 +27,8 @@ class Laid {
 
   [[nodiscard]] std::vector<std::uint8_t> around(const std::uint8_t* samples) const {
     const std::size_t end = offset_ + (view_.rows - 1) * view_.pitch + view_.row_bytes;
-    std::vector<std::uint8_t> buffer((end + 3) / 4 * 4, kUntouched);
+    const bool needs_next_word = view_.row_bytes % 4 == 0 && (offset_ | view_.pitch) % 4 != 0;
+    std::vector<std::uint8_t> buffer((end + (needs_next_word ? 8 : 7)) / 8 * 8, kUntouched);
     for (std::size_t row = 0; samples != nullptr && row < view_.rows; ++row)
       std::memcpy(&buffer[offset_ + row * view_.pitch], samples + row * view_.row_bytes, view_.row_bytes);
     return buffer;
@@ -57,7 +60,7 @@ TEST_P(EnqueueAnyRows, GivesTheSameBytesAndCopiesNothing) {
   const View dense = View::dense(nullptr, input);
 
   std::size_t seed = 0;
-  for (const auto& [offset, padding] : {std::pair<std::size_t, std::size_t>{0, 0}, {1, 1}, {2, 4}}) {
+  for (const auto& [offset, padding] : {std::pair<std::size_t, std::size_t>{0, 0}, {1, 1}, {2, 4}, {8, 0}, {0, 4}}) {
     SCOPED_TRACE(++seed);
     std::vector<std::uint8_t> samples = noise(dense.rows * dense.row_bytes, seed);
     for (std::size_t i = 3; input.type == Type::f32 && i < samples.size(); i += 4) samples[i] = 0x3F;  // Never NaN.
@@ -102,8 +105,33 @@ INSTANTIATE_TEST_SUITE_P(
                     RowsCase{"lanes_down", "{format: mono16, size: 1100x70}", "{name: b, op: box, size: 45}", 2},
                     RowsCase{"few_lanes", "{format: mono8, size: 19x150}", "{name: b, op: rotate, degrees: 90}"},
                     RowsCase{"many_words", "{format: mono8, size: 270x5}", "{name: b, op: color, to: rgba8}"},
+                    RowsCase{"whole_patches", "{format: mono8, size: 264x9}", "{name: b, op: gaussian, size: 5}"},
+                    RowsCase{"spare_words", "{format: rgb8, size: 257x3}", "{name: b, op: color, to: mono8}"},
+                    RowsCase{"pairs", "{format: yuyv, size: 270x7}", "{op: color, to: mono8}, {name: b, op: pyr_down}"},
+                    RowsCase{"sectors", "{format: rgb8, size: 133x3}", "{name: b, op: convert, type: f32}", 4},
                     RowsCase{"slide", "{type: f32, shape: [21, 75]}", "{name: b, op: laplacian, iterations: 6}", 4}),
     testing::PrintToStringParamName());
+
+TEST(EnqueueTightRows, CopiesThoseThatAKernelWouldLoadBeyond) {
+  Host host;
+  Pipeline pipeline(parse("inputs: {a: {format: mono8, size: 8x2}}\nstages: [{op: flip}]\noutputs: [flip]"));
+  Stream stream = host.new_stream();
+  const View flipped = View::dense(host.allocate(std::vector<std::uint8_t>(16)), pipeline.outputs()[0], Host::memory());
+  // The second row ends with its allocation: inside a pair of words, or on one while the first row splits words.
+  for (const auto& [offset, pitch] : {std::pair<std::size_t, std::size_t>{0, 12}, {1, 15}}) {
+    std::vector<std::uint8_t> buffer(offset + pitch + 8);
+    std::iota(buffer.begin(), buffer.end(), 0);
+    std::vector<std::uint8_t> wanted(buffer.rend() - static_cast<int>(offset) - 8,
+                                     buffer.rend() - static_cast<int>(offset));
+    wanted.insert(wanted.end(), buffer.rbegin(), buffer.rbegin() + 8);
+    const View given{host.allocate(buffer) + offset, 2, 8, pitch, Host::memory()};
+    ASSERT_EQ(pipeline.enqueue({given}, {flipped}, stream), Status::ok) << pipeline.error();
+    EXPECT_EQ(host.read(flipped.data, 16, stream), wanted);
+  }
+  if (tested_backend() == "standin") {
+    EXPECT_EQ(pipeline.report().steps.at(0).latency_us.count, 2U);
+  }
+}
 
 TEST(EnqueueAlignedRows, CopiesAnyOthers) {
   Host host;

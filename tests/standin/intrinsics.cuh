@@ -135,6 +135,8 @@ DEVICE T read_global(const u8* address) {
   return value;
 }
 
+DEVICE u32 read_global_if(u32 is_wanted, const u8* address) { return is_wanted != 0 ? read_global<u32>(address) : 0; }
+
 template <class T>
 DEVICE T* in_global_memory(u8* address, bool is_write) {
   lane->check_access(address, sizeof(T), is_write);
@@ -149,6 +151,7 @@ DEVICE void write_global(u32 is_wanted, u8* address, const u32* words) {
 }
 
 DEVICE u8* skip_rows(u8* start, u32 rows, u32 pitch) { return start + u64(rows) * pitch; }
+DEVICE u8* skip_rows_tersely(u8* start, u32 rows, u32 pitch) { return skip_rows(start, rows, pitch); }
 
 template <class T>
 DEVICE void atomic_add(T* slot, T value) {
@@ -201,8 +204,6 @@ DEVICE u32 permute(u32 low, u32 high, u32 selector) {
 }
 
 DEVICE u32 realign(u32 low, u32 high, u32 byte) { return u32((u64(high) << 32 | low) >> byte % 4 * 8); }
-
-DEVICE u32 shift_in(u32 before, u32 word, u32 bits) { return u32((u64(word) << 32 | before) << bits % 32 >> 32); }
 
 DEVICE u32 pack_saturated(i32 a, i32 b, i32 c, i32 d) {
   const auto byte = [](i32 x) { return u32(x < 0 ? 0 : x > 255 ? 255 : x); };

@@ -28,11 +28,11 @@ SlotParts split_by_row(const Value& slot) {
 
 }  // namespace
 
-AccumulatorCopies place_accumulators(Formula& formula, const Schedule& schedule, const Program& program) {
-  const auto* tile = std::get_if<Tile>(&schedule.shape);
+AccumulatorCopies place_accumulators(Formula& formula, const Schedule& schedule, const Program& program,
+                                     std::int64_t start) {
   const auto* patch = std::get_if<Patch>(&schedule.shape);
   AccumulatorCopies placed;
-  placed.start = placed.end = tile != nullptr ? tile->shared_bytes : 0;
+  placed.start = placed.end = start;
   for (Scatter& scatter : formula.scatters) {
     const TensorEntry& tensor = program.tensors[scatter.tensor];
     const auto bytes_of = [&](std::int64_t slots) { return round_up((slots + 1) * size_of(tensor.spec.type), 8); };
@@ -48,8 +48,8 @@ AccumulatorCopies place_accumulators(Formula& formula, const Schedule& schedule,
       const std::int64_t reached = rest->range.high + 1;
       const Value band = coordinate(PlaceAxis::band, {0, patch->patches(formula.domain)[1] - 1}) * patch->rows;
       // A band may cross from one row's slots into the next's.
-      copy.slots =
-          std::min(2 * reached, kMaxSharedBytes / std::ssize(formula.scatters) / size_of(tensor.spec.type) - 2);
+      copy.slots = std::min(2 * reached,
+                            (kMaxSharedBytes - start) / std::ssize(formula.scatters) / size_of(tensor.spec.type) - 2);
       copy.first = moved_to({0, band, 0, 0})(of_row);
       fits = rest->range.low >= 0 && reached <= copy.slots && copy.slots < tensor.slots() &&
              placed.end + bytes_of(copy.slots) <= kMaxSharedBytes;

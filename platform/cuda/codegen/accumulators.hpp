@@ -29,7 +29,8 @@ struct AccumulatorCopies {
   }
 };
 
-/// Makes each slot count from the first of its copy.
-AccumulatorCopies place_accumulators(Formula& formula, const Schedule& schedule, const Program& program);
+/// In shared memory from `start` on. It makes each slot count from the first of its copy.
+AccumulatorCopies place_accumulators(Formula& formula, const Schedule& schedule, const Program& program,
+                                     std::int64_t start);
 
 }  // namespace pipeline_runtime::cuda

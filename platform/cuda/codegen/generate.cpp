@@ -67,13 +67,16 @@ class Generator {
   Generator(Formula& formula, const Schedule& schedule, const Program& program, FrameRows frame_rows)
       : context{KernelMemory(program, std::get_if<Tile>(&schedule.shape), frame_rows)},
         signature(context.signature = signature_of(formula, context.memory)),
-        copies(place_accumulators(formula, schedule, program)),
         formula_(formula),
         program_(program),
-        warps_(schedule.threads / kWarpSize) {}
+        warps_(schedule.threads / kWarpSize) {
+    context.staging = place_staging(formula, schedule, context.memory);
+    copies = place_accumulators(formula, schedule, program, context.staging.end);
+  }
 
   Parts operator()(const Patch& patch) {
     Parts parts{"patch", "Patches", constants_of(patch)};
+    context.is_terse = patch.is_streamed && context.memory.frame_rows() == FrameRows::aligned;
     const std::int64_t warps = patch.warps(formula_.domain);
     parts.grid.most = ceil_div(warps, warps_);
     std::vector<Formula> cases = split_into_cases(formula_);
@@ -110,6 +113,7 @@ class Generator {
     const Domain& domain = formula_.domain;
     const Domain tiles = tile.tiles(domain);
     Parts parts{"tile", "Tiles"};
+    context.is_terse = true;
     parts.grid.most = element_count({tiles.begin(), tiles.end()});
     if (copies.copies.empty()) parts.grid.waves = Grid::Waves::all;
     const Subject subject(formula_, program_);
@@ -118,14 +122,17 @@ class Generator {
       const Tile::Phase& phase = tile.phases[index];
       const Code code =
           select_patch(unroll_phase(subject, tile, index, context.memory), Loading::streamed, context, copies);
-      const std::int64_t threads = round_up(std::int64_t{phase.across()} * phase.down(), kWarpSize) * parts.grid.most;
+      const bool is_last = index + 1 == tile.phases.size();
+      const int lanes = is_last ? context.staging.lanes : 1;
+      const std::int64_t threads =
+          round_up(round_up(phase.across(), lanes) * phase.down(), kWarpSize) * parts.grid.most;
       parts.instructions += count_instructions(code) * static_cast<double>(threads);
       parts.definitions += fmt::format(
           "\nstruct Phase{} {{\n  static constexpr i32 kColumns = {}, kLeft = {}, kAcross = {}, kDown = {}, "
-          "kInterleave = {};\n"
+          "kInterleave = {}, kLanesInRun = {};\n"
           "  static constexpr bool kIsLast = {};\n\n{}}};\n",
-          index, phase.columns, phase.area.left, phase.across(), phase.down(), phase.interleave,
-          index + 1 == tile.phases.size(), fmt::format(fmt::runtime(kFunction), "compute", text_of(code)));
+          index, phase.columns, phase.area.left, phase.across(), phase.down(), phase.interleave, lanes, is_last,
+          fmt::format(fmt::runtime(kFunction), "compute", text_of(code)));
       body +=
           fmt::format("    run_phase<Body, Phase{}>(view, parameter, at, shared);\n", index) + borders_of(tile, index);
     }

@@ -62,10 +62,12 @@ namespace pipeline_runtime::cuda {
   X(dot_signed_bytes, 3, 1, "dot_signed_bytes($0, $1, $2)") \
   X(shuffle, 1, 1, "shuffle<$a, $t>($0)") \
   X(all_lanes, 1, 1, "all_lanes($0)") \
-  X(address, 2, 1, "view[$a].at($0, $1)") \
+  X(address, 2, 1, "view[$a].$s($0, $1)") \
   X(low_bits, 1, 0, "low_bits($0)") \
-  X(word_around, 1, 1, "word_around($0)") \
+  X(round_down, 1, 1, "round_down<$a>($0)") \
+  X(splits_words, 0, 1, "splits_words(view[$a])") \
   X(load, 1, 1, "load<$a>($0 + $b)") \
+  X(load_word_if, 2, 1, "load_word_if($0 + $b, $1)") \
   X(load_shared, 1, 1, "read_shared<$a>(shared + $0 + $b)") \
   X(word, 1, 0, "i32($0.word[$a])") \
   X(join_words, 2, 0, "i64(u64(u32($1)) << 32 | u32($0))") \
@@ -81,7 +83,7 @@ namespace pipeline_runtime::cuda {
   X(variable, 1, 0, "$0") \
   /* From here on, they give no value. */ \
   X(store, -1, 1, "store<$a>($0, $1 + $b, words_of($*));") \
-  X(store_into_any_row, -1, 24, "store_into<$a, $s>($0, $1 + $b, $2 + $b, words_of($*), at.neighbours);") \
+  X(store_staged, -1, 10, "$s(stage<$b>($0, view[$a], $1, at.run, shared + $2, words_of($*)));") \
   X(store_shared, -1, 1, "store_shared<$a>($0, shared + $1 + $b, words_of($*));") \
   X(prefetch, 1, 2, "view[$a].prefetch($0, $b);") \
   X(scatter, 2, 1, "$s::into($0, $1);") \

@@ -13,6 +13,10 @@ enum class FrameRows : std::uint8_t {
   any,      ///< See kernels/any_rows.cuh. An input's two planes may lie apart, too.
 };
 
+/// Narrow elements of a caller's rows are loaded in aligned words, or in aligned pairs of them.
+inline constexpr std::int64_t kWordBytes = 4;
+inline constexpr std::int64_t kPairBytes = 8;
+
 inline bool may_be_callers(const TensorEntry& tensor) {
   return tensor.role == Role::input || (tensor.role == Role::computed && tensor.is_output);
 }

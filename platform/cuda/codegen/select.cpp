@@ -1,5 +1,7 @@
 #include "platform/cuda/codegen/select.hpp"
 
+#include <fmt/core.h>
+
 #include <bit>
 
 #include "platform/cuda/codegen/stream.hpp"
@@ -87,7 +89,9 @@ class PatchSelector {
     std::unordered_set<Value> guards;
     Value any_holds = 0;
     for (const Value& value : values) {
-      if (value->op != Op::select || (value[0]->varies & kVariesWithCounter) != 0 || usual(value[0]) != 1) continue;
+      if (value->op != Op::select || (value[0]->varies & (kVariesWithCounter | kVariesWithData)) != 0 ||
+          usual(value[0]) != 1)
+        continue;
       if (guards.insert(value[0]).second) any_holds = any_holds || value[0];
     }
     if (guards.empty()) return add_version(patch);
@@ -131,14 +135,37 @@ class PatchSelector {
   }
 
   void add_store(const RowStore& store, ValueSelector& select) {
-    const Type type = context_.memory.type_of(store.tensor);
-    const std::vector<Id> words = select.words_of(store.elements, type);
-    const std::int64_t size = size_of(type);
-    Instruction instruction =
-        select.access(store.tensor, store.row, store.first_element * size, std::ssize(store.elements) * size, true);
-    instruction.operands.insert(instruction.operands.begin(), select(store.condition));
+    const Rows rows = context_.memory[store.tensor];
+    const std::vector<Id> words = select.words_of(store.elements, rows.type);
+    const std::int64_t size = size_of(rows.type);
+    const std::int64_t bytes = std::ssize(store.elements) * size;
+    Instruction instruction;
+    if (is_staged(rows, bytes)) {
+      instruction = staged_store(store, bytes, select);
+    } else {
+      instruction = select.access(store.tensor, store.row, store.first_element * size, bytes, true);
+      instruction.operands.insert(instruction.operands.begin(), select(store.condition));
+    }
     instruction.operands.insert(instruction.operands.end(), words.begin(), words.end());
     code.add(std::move(instruction));
+  }
+
+  /// All lanes of a run take part, whether they own a patch or not.
+  Instruction staged_store(const RowStore& store, std::int64_t bytes, ValueSelector& select) {
+    const Rows rows = context_.memory[store.tensor];
+    const Staging& staging = context_.staging;
+    Rewriter as_owner([](const Value& value) {
+      return value == coordinate(PlaceAxis::is_owned, {0, 1}) ? std::optional<Value>(1) : std::nullopt;
+    });
+    const Id place = code.named(fmt::format("{} + at.run.index * {}", staging.start, staging.bytes_of_run));
+    return {Opcode::store_staged,
+            Kind::other,
+            {select(as_owner(store.condition)), select(store.row), place},
+            context_.signature.view_of(store.tensor),
+            bytes,
+            rows.bare_row_bytes ? fmt::format("write_into_any_row<{}, {}, {}, {}>", bytes, staging.lanes,
+                                              size_of(rows.type), *rows.bare_row_bytes)
+                                : fmt::format("write_staged<{}, {}>", bytes, staging.lanes)};
   }
 
   [[nodiscard]] std::string type_of(TensorId tensor) const {

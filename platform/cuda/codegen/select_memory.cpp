@@ -1,9 +1,6 @@
 // From vectors to elements, and from elements to the words that are stored.
-#include <fmt/core.h>
-
 #include "platform/cuda/codegen/pairs.hpp"
 #include "platform/cuda/codegen/select_value.hpp"
-#include "runtime/formula/scalar.hpp"
 
 namespace pipeline_runtime::cuda {
 namespace {
@@ -26,11 +23,15 @@ std::optional<Type> ValueSelector::loaded_type(const Value& value) const {
 }
 
 Id ValueSelector::address(TensorId tensor, const Rows& rows, const Value& row, const Value& byte) {
+  // A gather has an address for each sample, and its loads wait for those anyway.
+  const bool is_terse = context_.is_terse || (row->varies & (kVariesWithX | kVariesWithData)) != 0;
   const auto in_plane = [&](bool is_second, const Value& own_row) {
     return code_.add({Opcode::address,
                       Kind::other,
                       {(*this)(own_row), (*this)(byte)},
-                      context_.signature.view_of(tensor, is_second)});
+                      context_.signature.view_of(tensor, is_second),
+                      0,
+                      is_terse ? "tersely_at" : "at"});
   };
   const Value is_first = rows.second_plane_row ? row < *rows.second_plane_row : 1;
   if (is_first == 1) return in_plane(false, row);
@@ -47,41 +48,8 @@ Instruction ValueSelector::access(TensorId tensor, const Value& row, const Value
     return {stores ? Opcode::store_shared : Opcode::load_shared, Kind::other, {(*this)(sum.base)}, bytes, sum.offset};
   }
   const Offset sum = split_offset(byte);
-  const Id start = address(tensor, rows, row, sum.base);
-  if (!stores || !rows.bare_row_bytes)
-    return {stores ? Opcode::store : Opcode::load, Kind::other, {start}, bytes, sum.offset};
-  return {Opcode::store_into_any_row,
-          Kind::other,
-          {start, (*this)(sum.base)},
-          bytes,
-          sum.offset,
-          fmt::format("{}, {}", size_of(rows.type), *rows.bare_row_bytes)};
-}
-
-/// What lies beyond the row is never used, so a load from there is moved to the row's end, which needs no branch.
-Id ValueSelector::word_of_any_row(const VectorLoad& load, std::int64_t word) {
-  const Rows rows = context_.memory[load.tensor];
-  const std::int64_t size = size_of(rows.type);
-  const auto inside = [&](const Value& byte) { return clamp(byte, 0, rows.bare_row_bytes.value() - size); };
-  const Value first = load.base + load.offset;
-  const auto word_of = [&](Instruction loading) {
-    return code_.add({Opcode::word, Kind::i32, {code_.add(std::move(loading))}});
-  };
-  if (load.bytes == size || size == 4)
-    return word_of(access(load.tensor, load.row, inside(first + 4 * word), size, false));
-
-  // An address and whole words from there, so that a thread's words share the address.
-  const auto split = [&](const Value& byte) {
-    const std::int64_t offset = 4 * scalar::floor_divide<std::int64_t>(split_offset(byte).offset, 4);
-    return std::pair(address(load.tensor, rows, load.row, byte - offset), offset);
-  };
-  const auto around = [&](std::int64_t index) {
-    const auto [start, offset] = split(inside(first + 4 * index));
-    return word_of({Opcode::load, Kind::other, {code_.add({Opcode::word_around, Kind::other, {start}})}, 4, offset});
-  };
-  const Id shift = code_.add({Opcode::low_bits, Kind::i32, {split(first).first}});
-  const Id low = around(word);
-  return code_.add({Opcode::realign, Kind::i32, {low, load.bytes - 4 * word > size ? around(word + 1) : low, shift}});
+  return {
+      stores ? Opcode::store : Opcode::load, Kind::other, {address(tensor, rows, row, sum.base)}, bytes, sum.offset};
 }
 
 /// A word of it. The first is the one that loads it.

@@ -8,6 +8,7 @@
 
 #include "platform/cuda/codegen/builder.hpp"
 #include "platform/cuda/codegen/signature.hpp"
+#include "platform/cuda/codegen/staging.hpp"
 #include "platform/cuda/codegen/vectors.hpp"
 
 namespace pipeline_runtime::cuda {
@@ -16,6 +17,9 @@ namespace pipeline_runtime::cuda {
 struct KernelContext {
   KernelMemory memory;
   Signature signature;
+  Staging staging;
+  /// Whether all of its addresses use skip_rows_tersely, which pays where each loaded row is soon used up.
+  bool is_terse = false;
   std::vector<std::shared_ptr<const Stencil>> weights;  ///< The tables that its source must hold.
 };
 
@@ -43,13 +47,17 @@ class ValueSelector {
   // select_memory.cpp
   Id address(TensorId tensor, const Rows& rows, const Value& row, const Value& byte);
   Id vector(const VectorLoad& load, std::int64_t word);
-  Id word_of_any_row(const VectorLoad& load, std::int64_t word);
   ByteOf place_of(const Value& load);
   Id element(const Value& load);
   std::vector<ByteOf> bytes_of(const Value& value, std::int64_t count);
   Id pack(std::span<const Value> elements, Type type);
   std::optional<Id> dot_of_loaded_bytes(const Value& sum);
   [[nodiscard]] std::optional<Type> loaded_type(const Value& value) const;
+
+  // select_any_row.cpp
+  Id word_of_any_row(const VectorLoad& load, std::int64_t word);
+  Id aligned_word(const VectorLoad& load, std::int64_t index);
+  Id splits_words(TensorId tensor);
 
   // select_arithmetic.cpp
   Id arithmetic(const Value& value, std::vector<Id> operands);

@@ -11,8 +11,6 @@
 namespace pipeline_runtime::cuda {
 namespace {
 
-constexpr std::int64_t kWord = 4;
-
 /// A tensor, a row, a base and an offset.
 using Key = std::tuple<TensorId, Identity, Identity, std::int64_t>;
 
@@ -60,12 +58,12 @@ void add_run(const std::vector<const Access*>& run, Vectors& vectors) {
     otherwise.insert(access->vector());
   }
   const std::int64_t bytes = used.high - used.low + 1;
-  const std::int64_t words = ceil_div(bytes + kWord - any.size, kWord);
-  if (any.size >= kWord || 3 * words > 2 * std::ssize(otherwise)) return;
+  const std::int64_t words = ceil_div(bytes + kWordBytes - any.size, kWordBytes);
+  if (any.size >= kWordBytes || 3 * words > 2 * std::ssize(otherwise)) return;
 
   VectorLoad load{any.tensor, any.row, any.free_start.base, used.low, bytes};
   for (std::int64_t i = 0; i < words; ++i)
-    load.words.push_back(clamp(((load.base + load.offset) / kWord + i) * kWord, 0, any.pitch - kWord));
+    load.words.push_back(clamp(((load.base + load.offset) / kWordBytes + i) * kWordBytes, 0, any.pitch - kWordBytes));
   for (const Access* access : run)
     vectors.elements[access->load] = {vectors.loads.size(), access->free_start.offset - used.low};
   vectors.loads.push_back(std::move(load));

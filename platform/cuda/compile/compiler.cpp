@@ -18,6 +18,8 @@ namespace pipeline_runtime::cuda {
 /// Once an SM holds fewer than the most threads, a spill of so many bytes costs less than another try would, in time to
 /// compile and in warps.
 constexpr std::size_t kHarmlessSpill = 192;
+/// On a Jetson, whose memory is far slower, only a source of this length or more takes too long to try again.
+constexpr std::size_t kLongSource = 100'000;
 /// A kernel that spills more is unlikely to fit the next number of registers, so that try is saved.
 constexpr std::size_t kLargeSpill = 512;
 
@@ -128,6 +130,7 @@ struct Compiler::Nvrtc {
 // Contracting a multiply and an add would change bytes. Denormals, division and square roots are IEEE's by default.
 Compiler::Compiler(int architecture, int driver_version)
     : driver_version_(driver_version),
+      is_for_jetson_(gpu_target(architecture).name != kH100.name),
       options_{fmt::format("--gpu-architecture=sm_{}", architecture), "--std=c++17", "--fmad=false",
                "--ptxas-options=--warn-on-spills"} {}
 
@@ -160,6 +163,7 @@ Compiler::Cubin Compiler::recompile(const std::string& source, int registers) {
   Cubin cubin;
   std::size_t least_spilled = SIZE_MAX;
   bool skips_next = false;
+  const std::size_t harmless = is_for_jetson_ && source.size() < kLongSource ? 0 : kHarmlessSpill;
   for (const int threads : kThreadsPerSm) {
     if (std::exchange(skips_next, false) && threads != kThreadsPerSm.back()) continue;
     if (threads > threads_per_sm(registers)) continue;
@@ -168,7 +172,7 @@ Compiler::Cubin Compiler::recompile(const std::string& source, int registers) {
     Nvrtc::Compiled compiled = nvrtc().compile(source, options);
     if (compiled.spilled_bytes < least_spilled) cubin.bytes = std::move(compiled.cubin);
     least_spilled = std::min(least_spilled, compiled.spilled_bytes);
-    if (least_spilled <= (threads == kThreadsPerSm.front() ? 0 : kHarmlessSpill)) break;
+    if (least_spilled <= (threads == kThreadsPerSm.front() ? 0 : harmless)) break;
     skips_next = compiled.spilled_bytes > kLargeSpill;
   }
   cubin.is_cached = cache_.keep(key_of(source, registers), cubin.bytes);
@@ -202,8 +206,10 @@ std::vector<CompiledKernel> compile_kernels(const Plan& plan, Compiler& compiler
   pool.for_each(kernels.size(), [&](std::size_t i, std::size_t /*worker*/) {
     CompiledKernel& one = kernels[i];
     if (!one.source.empty()) return;
-    static_cast<GeneratedKernel&>(one) =
-        generate(program.kernels[one.kernel], plan.schedules[one.kernel].value(), program, one.frame_rows);
+    const Kernel& kernel = program.kernels[one.kernel];
+    Schedule schedule = plan.schedules[one.kernel].value();
+    if (one.frame_rows == FrameRows::any) schedule = for_any_rows(std::move(schedule), *kernel.formula(), program);
+    static_cast<GeneratedKernel&>(one) = generate(kernel, schedule, program, one.frame_rows);
   });
 
   std::unordered_map<std::string_view, std::size_t> first_with;

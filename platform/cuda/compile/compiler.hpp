@@ -37,6 +37,7 @@ class Compiler {
   [[nodiscard]] std::string key_of(const std::string& source, int registers) const;
 
   int driver_version_;
+  bool is_for_jetson_;
   std::vector<std::string> options_;
   KernelCache cache_;
   std::mutex loading_;

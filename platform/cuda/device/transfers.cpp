@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "platform/cuda/codegen/kernel_memory.hpp"
 #include "platform/cuda/errors.hpp"
 #include "runtime/tensor/view.hpp"
 
@@ -94,18 +95,25 @@ Transfers::Placement Transfers::in_place(TensorId tensor, const View& view) cons
 }
 
 Transfers::Placement Transfers::as_bare_rows(const View& view, Type type) const {
-  constexpr std::size_t kWord = 4;
   Placement placement{.is_bare = true};
+  std::uint64_t row_starts = 0;  // The bits that any of them may have.
   for (const Plane& plane : Planes(view)) {
     const View& rows = plane.view;
     const Location location{device_.look_up(rows.data), rows.rows == 1 ? 0 : static_cast<std::uint32_t>(rows.pitch)};
-    if ((location.address | location.pitch) % size_of(type) != 0) return {};
-    // A kernel loads the whole words that hold the first byte and the last.
-    const std::size_t before = location.address % kWord;
-    const std::size_t bytes = round_up(static_cast<std::int64_t>(before + extent_of(rows)), kWord);
+    row_starts |= location.address | location.pitch;
+    (plane.first_row == 0 ? static_cast<Location&>(placement) : placement.second_plane) = location;
+  }
+  if (row_starts % size_of(type) != 0) return {};
+  if (size_of(type) >= kWordBytes) return placement;
+
+  // See codegen/select_any_row.cpp for what a kernel loads beyond the samples.
+  const std::size_t following = view.row_bytes % kWordBytes == 0 && row_starts % kWordBytes != 0 ? 1 : 0;
+  for (const Plane& plane : Planes(view)) {
+    const View& rows = plane.view;
+    const std::size_t before = (plane.first_row == 0 ? placement.address : placement.second_plane.address) % kPairBytes;
+    const std::size_t bytes = round_up(static_cast<std::int64_t>(before + extent_of(rows) + following), kPairBytes);
     if (bytes != extent_of(rows) && !device_.can_reach(static_cast<const std::byte*>(rows.data) - before, bytes))
       return {};
-    (plane.first_row == 0 ? static_cast<Location&>(placement) : placement.second_plane) = location;
   }
   return placement;
 }

@@ -12,6 +12,7 @@ struct View {
   u32 pitch;
 
   DEVICE u8* at(u32 row, i64 offset) const { return skip_rows(data + offset, row, pitch); }
+  DEVICE u8* tersely_at(u32 row, i64 offset) const { return skip_rows_tersely(data + offset, row, pitch); }
   /// What lies some rows below an address, which may be beyond the tensor.
   DEVICE void prefetch(u8* address, u32 rows) const { prefetch_global(skip_rows(address, rows, pitch)); }
 };
@@ -37,6 +38,8 @@ DEVICE Vector<kBytes> load(const u8* address) {
   if constexpr (kBytes == 4) return {{read_global<u32>(address)}};
   if constexpr (kBytes > 4) return read_global<Vector<kBytes>>(address);
 }
+
+DEVICE Vector<4> load_word_if(const u8* address, bool is_wanted) { return {{read_global_if(is_wanted, address)}}; }
 
 template <class... Each>
 DEVICE Words<sizeof...(Each)> words_of(Each... each) {
@@ -72,48 +75,17 @@ DEVICE void store_shared(bool is_wanted, u8* address, const Vector<kTotal>& byte
   }
 }
 
-/// Rows that start on multiples of 16 bytes, and are padded for every thread's stores. See any_rows.cuh for the others.
-struct AlignedRows {
-  static DEVICE u8* part(u8* start, u32 offset) { return start + offset; }
+/// The widest access that divides a thread's elements. They start at a multiple of their total size, so it is aligned.
+template <int kTotal>
+constexpr int kAccessBytes = kTotal % 16 == 0 ? 16 : kTotal & -kTotal;
 
-  template <int kBytes>
-  static DEVICE void write(bool is_wanted, u8* address, const u32* words) {
-    write_global<kBytes>(is_wanted, address, words);
-  }
-};
-
-/// Three accesses a lane, as for RGB, would each write a third of every sector, which costs the L2 cache about as much
-/// as the whole. So the warp's 96 pieces change lanes first, and each access writes 32 consecutive ones.
-template <int kBytes, class Rows>
-DEVICE void store_thirds(bool is_wanted, u8* address, const Vector<3 * kBytes>& thirds) {
-  constexpr int kWords = kBytes / 4;
-  constexpr u32 kInverseOfThree = 11;  // Modulo 32.
-  u32 taken[3][kWords];                // Piece `3 * lane + third` goes to the lane of that number, modulo 32.
-#pragma unroll
-  for (int i = 0; i < 3 * kWords; ++i)
-    taken[i / kWords][i % kWords] =
-        shuffle_from((lane_index() - i / kWords) * kInverseOfThree % kWarpSize, thirds.word[i]);
-#pragma unroll
-  for (u32 access = 0; access < 3; ++access) {
-    const u32 piece = access * kWarpSize + lane_index();
-    const u32 third = piece % 3;
-    u32 words[kWords];
-#pragma unroll
-    for (int i = 0; i < kWords; ++i) words[i] = third == 0 ? taken[0][i] : third == 1 ? taken[1][i] : taken[2][i];
-    const u64 start = shuffle_from(piece / 3, is_wanted ? reinterpret_cast<u64>(address) : 0);
-    Rows::template write<kBytes>(start != 0, Rows::part(reinterpret_cast<u8*>(start), third * kBytes), words);
-  }
-}
-
-/// Stores a thread's elements with the widest accesses that divide them.
-/// They start at a multiple of their total size, so those accesses are aligned.
-template <int kTotal, class Rows = AlignedRows>
+/// Into one of our own tensors, whose rows are padded for every thread's stores.
+template <int kTotal>
 DEVICE void store(bool is_wanted, u8* address, const Vector<kTotal>& bytes) {
-  constexpr int kBytes = kTotal % 16 == 0 ? 16 : kTotal & -kTotal;
-  if constexpr (kTotal == 3 * kBytes && kBytes >= 4) return store_thirds<kBytes, Rows>(is_wanted, address, bytes);
+  constexpr int kBytes = kAccessBytes<kTotal>;
 #pragma unroll
   for (int first = 0; first < kTotal; first += kBytes) {
     const u32 part = bytes.word[first / 4] >> (first % 4 * 8);
-    Rows::template write<kBytes>(is_wanted, Rows::part(address, first), kBytes < 4 ? &part : bytes.word + first / 4);
+    write_global<kBytes>(is_wanted, address + first, kBytes < 4 ? &part : bytes.word + first / 4);
   }
 }

@@ -122,6 +122,15 @@ DEVICE T* in_global_memory(u8* address, bool /*is_write*/) {
 
 #define IF_WANTED(instruction) "{ .reg .pred p; setp.ne.u32 p, %0, 0; @p " instruction "; }"
 
+/// 0 where it is not wanted. Left undefined there, it would hold a register from the kernel's start.
+DEVICE u32 read_global_if(u32 is_wanted, const u8* address) {
+  u32 word = 0;
+  asm("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p ld.global.nc.u32 %0, [%2]; }"
+      : "+r"(word)
+      : "r"(is_wanted), "l"(address));
+  return word;
+}
+
 /// Predicated, since a branch around each store would keep the compiler from scheduling across rows.
 template <int kBytes>
 DEVICE void write_global(u32 is_wanted, u8* address, const u32* words) {
@@ -140,8 +149,15 @@ DEVICE void write_global(u32 is_wanted, u8* address, const u32* words) {
   }
 }
 
-/// `start + rows * pitch` in one instruction. The assembler joins these two, but would split a `mad.wide` into three.
+/// `start + rows * pitch`. Left to itself, the compiler widens the factors first and takes five instructions.
 DEVICE u8* skip_rows(u8* start, u32 rows, u32 pitch) {
+  u8* address;
+  asm("mad.wide.u32 %0, %1, %2, %3;" : "=l"(address) : "r"(rows), "r"(pitch), "l"(start));
+  return address;
+}
+
+/// Always in one instruction, where the assembler may split the other into three. But it then starts loads later.
+DEVICE u8* skip_rows_tersely(u8* start, u32 rows, u32 pitch) {
   u8* address;
   asm("{ .reg .u32 low, high; mov.b64 {low, high}, %3; mad.lo.cc.u32 low, %1, %2, low; madc.hi.u32 high, %1, %2, high; "
       "mov.b64 %0, {low, high}; }"
@@ -186,9 +202,6 @@ DEVICE u32 realign(u32 low, u32 high, u32 byte) {
   asm("prmt.b32.f4e %0, %1, %2, %3;" : "=r"(word) : "r"(low), "r"(high), "r"(byte));
   return word;
 }
-
-/// A word shifted left by fewer than 32 bits, with the top of the word before it shifted in.
-DEVICE u32 shift_in(u32 before, u32 word, u32 bits) { return __funnelshift_l(before, word, bits); }
 
 /// Clamps each to a byte, the first lowest, in two instructions.
 DEVICE u32 pack_saturated(i32 a, i32 b, i32 c, i32 d) {

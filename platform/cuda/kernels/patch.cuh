@@ -21,10 +21,12 @@ struct Patches {
   /// This lane's patch, in a warp that is `across` pieces from the left.
   static DEVICE Place place_of(u32 across, i32 y, u32 plane) {
     const i32 column = i32(lane_index() % Body::kLanesX) - Body::kHaloLanes;
-    const i32 x = i32(across * kOwnedX) + column;
+    const i32 first = i32(across * kOwnedX);
+    const i32 x = first + column;
     Place at = {least(greatest(x, 0), Body::kPatchesX - 1), least(y, Body::kPatchesY - 1), i32(plane % Body::kDepth),
                 i32(plane / Body::kDepth), u32(column) < kOwnedX && x < Body::kPatchesX && y < Body::kPatchesY};
-    at.neighbours = {column > 0, column + 1 < i32(kOwnedX) && x + 1 < Body::kPatchesX, 1};
+    at.run = {thread_index() / Body::kLanesX, u32(column) % Body::kLanesX, first,
+              y < Body::kPatchesY ? least(i32(kOwnedX), Body::kPatchesX - first) : 0};
     return at;
   }
 

@@ -22,7 +22,7 @@ struct Place {
   i32 band;         ///< The first row of patches that its block takes, if blocks take bands.
   i32 end;          ///< The row of patches where its strip ends.
   i32 column, row;  ///< Its patch, among those of a tile's phase.
-  Neighbours neighbours;
+  Run run;
 };
 
 template <class Dealer, class KernelArguments>

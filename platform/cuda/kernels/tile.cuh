@@ -72,24 +72,35 @@ DEVICE void fill_border(const Place& tile, Area area, u8* layer) {
   }
 }
 
-/// Whole warps take the patches, since a patch may shuffle.
+/// The run of a thread that is `column` patches from the left of its phase's area.
+template <class Phase>
+DEVICE Run run_in_tile(i32 column, i32 left_patch, i32 patches_x, bool has_row) {
+  constexpr u32 kInterleaved = Phase::kInterleave * Phase::kLanesInRun;
+  const i32 lane = column % Phase::kLanesInRun;
+  const i32 count = least(Phase::kAcross, patches_x - left_patch) - (column - lane);
+  return {thread_index() / kInterleaved * Phase::kInterleave + thread_index() % Phase::kInterleave, u32(lane),
+          left_patch + column - lane, has_row ? least(greatest(count, 0), Phase::kLanesInRun) : 0};
+}
+
+/// Whole warps take the patches, since a patch may shuffle. Spare lanes fill up the last run of each row.
 template <class Body, class Phase>
 DEVICE void run_phase(const View* view, const u32* parameter, const Place& tile, u8* shared) {
-  constexpr u32 kPatches = Phase::kAcross * Phase::kDown;
+  constexpr u32 kAcross = (Phase::kAcross + Phase::kLanesInRun - 1) / Phase::kLanesInRun * Phase::kLanesInRun;
+  constexpr u32 kPatches = kAcross * Phase::kDown;
   constexpr i32 kPatchesX = (Body::kImageWidth + Phase::kColumns - 1) / Phase::kColumns;
 #pragma unroll 1
   for (u32 first = warp_index() * kWarpSize; first < kPatches; first += Body::kThreads) {
+    const bool has_row = first + lane_index() < kPatches;
     const u32 patch = least(first + lane_index(), kPatches - 1);
+    const i32 column = i32((Phase::kLanesInRun > 1 ? first + lane_index() : patch) / Phase::kInterleave % kAcross);
+    const i32 left_patch = tile.x * (Body::kWidth / Phase::kColumns) + Phase::kLeft / Phase::kColumns;
     Place at = tile;
-    at.column = i32(patch / Phase::kInterleave % Phase::kAcross);
-    at.row = i32(patch / (Phase::kInterleave * Phase::kAcross) * Phase::kInterleave + patch % Phase::kInterleave);
-    const i32 x = tile.x * (Body::kWidth / Phase::kColumns) + Phase::kLeft / Phase::kColumns + at.column;
+    at.column = kAcross > Phase::kAcross ? least(column, Phase::kAcross - 1) : column;
+    at.row = i32(patch / (Phase::kInterleave * kAcross) * Phase::kInterleave + patch % Phase::kInterleave);
+    const i32 x = left_patch + at.column;
     at.x = least(greatest(x, 0), kPatchesX - 1);
-    at.is_owned = first + lane_index() < kPatches && (!Phase::kIsLast || x < kPatchesX);
-    at.neighbours = {
-        at.column > 0 && lane_index() >= Phase::kInterleave,
-        at.column + 1 < Phase::kAcross && x + 1 < kPatchesX && lane_index() + Phase::kInterleave < kWarpSize,
-        Phase::kInterleave};
+    at.is_owned = has_row && column == at.column && (!Phase::kIsLast || x < kPatchesX);
+    at.run = run_in_tile<Phase>(column, left_patch, kPatchesX, has_row);
     Phase::compute(view, parameter, at, shared);
   }
   sync_block();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/plan/schedule/schedule.hpp"
+#include "runtime/plan/schedule/stores.hpp"
 #include "runtime/plan/schedule/workload.hpp"
 
 namespace pipeline_runtime {

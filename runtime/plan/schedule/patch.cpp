@@ -21,12 +21,16 @@ constexpr std::int64_t kWantedWarpsPerSm = 12;
 constexpr std::int64_t kManyPixelsPerSm = 12'000;
 
 constexpr std::int64_t kHeavyWork = 80;
+/// Up to here, a resize's rows gain by sharing their columns' weights, and do not run out of registers.
+constexpr std::int64_t kMaxWorkOfTallGather = 200;
 
 constexpr int kMaxRows = 16;
 /// With the halo. More leave the compiler no registers to load ahead.
 constexpr int kMaxLoadedRows = 18;
 /// Few lanes side by side leave more of them to read along the source's rows.
 constexpr int kTransposingLanes = 4;
+/// An unaligned run of lanes stores its two ends apart, so it should be long.
+constexpr int kFewestLanesOnAnyRows = 16;
 /// Fewer of its loads are on their way at once.
 constexpr double kMemorySlowdownOfStreaming = 1.04;
 /// A patch that loads before it computes needs other warps to work meanwhile, and this many threads are too few.
@@ -44,6 +48,7 @@ struct Traits {
   bool is_heavy = false;          ///< Its halo is a small part of its work.
   bool gathers = false;           ///< Some neighbouring pixels' loads cannot share a vector.
   bool bends = false;             ///< A gather's column differs from row to row.
+  bool shrinks = false;           ///< Neighbouring pixels' loads lie several pixels apart.
   bool transposes = false;
   bool scatters = false;
   bool shares_planes = false;
@@ -71,6 +76,7 @@ void add_traits(const Formula& formula, const Program& program, Traits& traits) 
       traits.transposes = true;
     } else if (follows_x(address.column)) {
       note_pixel(value->number);
+      traits.shrinks = traits.shrinks || step_along_x(address.column) > 1;
     } else if (!is_lookup) {
       traits.gathers = true;
       traits.bends = traits.bends || (address.column->varies & (kVariesWithY | kVariesWithData)) != 0;
@@ -108,7 +114,8 @@ int tallest_patch(const Traits& traits) {
   if (traits.is_heavy) return 4;
   if (traits.halo.y > 0) return std::max(std::min(4 * traits.halo.y, kMaxLoadedRows - 2 * traits.halo.y), 8);
   if (traits.transposes) return traits.widest_pixel == 1 ? kMaxRows : 8;
-  return traits.gathers ? 2 : 4;
+  if (traits.gathers) return traits.bends || traits.work > kMaxWorkOfTallGather ? 2 : 4;
+  return 4;
 }
 
 Patch shape_small_patch(const Traits& traits, const Domain& domain, const Target& target) {
@@ -175,11 +182,11 @@ std::optional<Schedule> small_patch(const Subject& subject, const Target& target
 
   Patch patch = shape_small_patch(traits, formula.domain, target);
   const Workload workload(subject, formula.roots(), Workload::Neighbours::recomputed);
-  // The rows ahead take registers too, and so does the trading of a pixel's thirds.
+  // The rows ahead take registers too, and so does staging a row of three channels.
   const auto loaded = static_cast<double>(std::min<std::int64_t>(traits.widest_pixel, 4));
-  const auto has_thirds = [](const Store& store) { return store.channels.size() == 3; };
+  const auto has_three_channels = [](const Store& store) { return store.channels.size() == 3; };
   const int registers =
-      kWorkingRegisters / (std::ranges::any_of(formula.stores, has_thirds) ? 1 : 2) +
+      kWorkingRegisters / (std::ranges::any_of(formula.stores, has_three_channels) ? 1 : 2) +
       static_cast<int>((traits.kept_rows + loaded) * patch.columns + workload.totals_of_patch(patch.columns, 1));
   // Where registers are short, the compiler takes longer, and may have to try again.
   const double most_code = threads_per_sm(registers) < kThreadsPerSm[0] ? kMaxCode * 2 / 3 : kMaxCode;
@@ -191,6 +198,21 @@ std::optional<Schedule> small_patch(const Subject& subject, const Target& target
   // Half the blocks have half the accumulators to flush.
   const Schedule schedule{patch, traits.scatters ? 256 : 128, registers};
   return with_estimates(schedule, workload, 1 / static_cast<double>(cases.size()), subject, target);
+}
+
+Schedule for_any_rows(Schedule schedule, const Formula& formula, const Program& program) {
+  auto* patch = std::get_if<Patch>(&schedule.shape);
+  if (patch == nullptr || patch->halo_lanes > 0 || patch->is_streamed) return schedule;
+  Traits traits;
+  for (const Formula& one : split_into_cases(formula)) add_traits(one, program, traits);
+  // The further apart the lanes' loads lie, the more turns each of their words takes in the L1 cache.
+  if (traits.shrinks && patch->columns > 4) {
+    patch->columns = 4;
+    patch->rows = std::max(patch->rows, std::min(2 * patch->rows, 8));
+  }
+  patch->lanes_x =
+      std::max(patch->lanes_x, power_of_two_above(patch->patches(formula.domain)[0], kFewestLanesOnAnyRows));
+  return schedule;
 }
 
 void add_streamed_patches(const Subject& subject, const Target& target, std::vector<Schedule>& schedules) {
@@ -205,7 +227,7 @@ void add_streamed_patches(const Subject& subject, const Target& target, std::vec
       const Patch patch{columns, rows, kWarpSize, halo_lanes_for(subject.halo, columns, domain), false, true};
       const int registers = kWorkingRegisters + static_cast<int>(workload.totals_of_patch(columns, rows + 2));
       if (patch.halo_lanes > kMaxHaloLanes || registers > kMaxRegisters ||
-          workload.code_of_patch(columns, rows) > kMaxCode)
+          widest_store(subject, columns) > kMaxStoredBytes || workload.code_of_patch(columns, rows) > kMaxCode)
         continue;
       schedules.push_back(with_estimates({.shape = patch, .registers = registers}, workload, 1, subject, target));
     }

@@ -84,6 +84,8 @@ struct Tile {
 
     [[nodiscard]] int across() const { return (area.right - area.left) / columns; }
     [[nodiscard]] int down() const { return (area.bottom - area.top) / rows; }
+    /// Where its stores are staged, each row of patches is dealt to whole runs of so many lanes.
+    [[nodiscard]] int lanes_in_run() const;
   };
 
   int width = 0;
@@ -113,6 +115,9 @@ struct Schedule {
 std::vector<Schedule> schedules_for(const Formula& formula, const Program& program, const Target& target);
 /// The fastest of them, by estimate.
 std::optional<Schedule> choose_schedule(const Formula& formula, const Program& program, const Target& target);
+
+/// A formula's schedule, reshaped for a caller's rows that may lie anywhere.
+Schedule for_any_rows(Schedule schedule, const Formula& formula, const Program& program);
 
 /// As in "slide: a warp walks down a strip, 4x2 pixels a thread at a time".
 std::string describe(const Schedule& schedule);

@@ -49,7 +49,9 @@ void add_slides(const Subject& subject, const Target& target, std::vector<Schedu
   const double loaded_words =
       static_cast<double>(subject.bytes_read) / 4 / static_cast<double>(domain[0] * domain[1] * domain[2] * domain[3]);
   for (const int columns : {2, 4, 8, 16}) {
-    if (columns > static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(domain[0])))) break;
+    if (columns > static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(domain[0]))) ||
+        widest_store(subject, columns) > kMaxStoredBytes)
+      break;
     for (const int rows : {2, 4, 8}) {
       const Patch patch{.columns = columns, .rows = rows, .halo_lanes = halo_lanes_for(subject.halo, columns, domain)};
       double kept = 0;

@@ -16,7 +16,11 @@ constexpr double kMemorySlowdownOfTiles = 1.08;
 constexpr double kIssueSlowdown = 1.1;
 /// A large block leaves few others to work while it waits, and a small one has few loads on their way.
 constexpr int kBestThreads = 128;
-constexpr double kSlowdownOfOtherBlocks = 1.05;
+constexpr double kSlowdownOfOtherBlocks = 1.15;
+/// For each phase after the second, which is one more barrier to wait at.
+constexpr double kSlowdownOfPhase = 0.05;
+/// A block's warps all reach their loads from shared memory at about the same time.
+constexpr double kSlowdownOfSharedMemory = 1.25;
 /// Of the rows that several of a block's threads load, the share that the L1 cache has lost by the second time.
 constexpr double kMissedShare = 0.35;
 /// Of each block, which the driver takes.
@@ -96,6 +100,7 @@ struct PhaseOptions {
       return need.first->op == Op::window && !is_layer(need.first) && loops_over_rows(*need.first->stencil);
     });
     for (int columns = has_pairs ? 2 : 1; columns <= std::min<int>(kMaxPixelGroup, most_columns); columns *= 2) {
+      if (is_last && widest_store(subject, columns) > kMaxStoredBytes) break;
       for (int rows = 1; rows <= (has_loops ? 1 : kMaxRowsInPhase); rows *= 2) {
         const int conflicts = static_cast<int>(std::max<std::int64_t>(columns * widest / kRowAlignment, 1));
         Option option{{{}, columns, rows, rows == 1 ? conflicts : 1},
@@ -142,6 +147,18 @@ void place_layers(Tile& tile) {
   }
 }
 
+/// The blocks that an SM's shared memory holds; 0 if one of them needs too much.
+std::int64_t room_for_blocks(const Tile& tile, int threads, const Subject& subject, const Target& target) {
+  const int lanes = tile.phases.back().lanes_in_run();
+  const std::int64_t stored = widest_store(subject, tile.phases.back().columns);
+  const std::int64_t staging = stored > 0 ? threads / lanes * staging_of_run(stored, lanes) : 0;
+  // The version for a caller's rows stages its stores, even where the other does not.
+  if (tile.shared_bytes + staging + (subject.formula.scatters.empty() ? 0 : kBytesLeftToScatters) > kMaxSharedBytes)
+    return 0;
+  return (std::int64_t{target.shared_kib_per_sm} << 10) /
+         (tile.shared_bytes + (is_staged(stored) ? staging : 0) + kReservedSharedBytes);
+}
+
 /// Picks each phase's patch, from the last phase to the first, since each sets the area of those before it.
 std::optional<Schedule> schedule_tile(Tile tile, int threads, const std::vector<PhaseOptions>& phases,
                                       const Subject& subject, const Target& target) {
@@ -162,7 +179,8 @@ std::optional<Schedule> schedule_tile(Tile tile, int threads, const std::vector<
       Tile::Phase shape = option.shape;
       shape.area = rounded(wanted, shape);
       if (index + 1 == phases.size() && shape.area.bottom != tile.height) continue;
-      const std::int64_t patches = std::int64_t{shape.across()} * shape.down();
+      const bool has_runs = index + 1 == phases.size() && is_staged(widest_store(subject, shape.columns));
+      const std::int64_t patches = round_up(shape.across(), has_runs ? shape.lanes_in_run() : 1) * shape.down();
       // A warp that has nothing to do leaves its turns to other blocks, but only if they have work.
       const auto busy = static_cast<double>(ceil_div(patches, kWarpSize));
       const double turns = (3 * busy + static_cast<double>(round_up(patches, threads)) / kWarpSize) / 4;
@@ -190,23 +208,30 @@ std::optional<Schedule> schedule_tile(Tile tile, int threads, const std::vector<
     effort.passes = std::max(effort.passes, (area.right - area.left) * rows / (tile.width * tile.height));
   }
   place_layers(tile);
-  if (tile.shared_bytes > kMaxSharedBytes - (subject.formula.scatters.empty() ? 0 : kBytesLeftToScatters))
-    return std::nullopt;
+  const std::int64_t room = room_for_blocks(tile, threads, subject, target);
+  if (room == 0) return std::nullopt;
 
   // A thread may have the registers that shared memory leaves no other block to use.
-  const std::int64_t room = (std::int64_t{target.shared_kib_per_sm} << 10) / (tile.shared_bytes + kReservedSharedBytes);
   const int spare = static_cast<int>(kRegistersPerSm / (room * threads));
   const int registers = std::max(kWorkingRegisters + static_cast<int>(totals), std::min(spare, kMaxRegisters));
   const std::int64_t blocks = std::min<std::int64_t>(threads_per_sm(registers) / threads, room);
   effort.stored_columns = tile.phases.back().columns;
   if (threads != kBestThreads) effort.issue_slowdown *= kSlowdownOfOtherBlocks;
+  effort.issue_slowdown *= 1 + kSlowdownOfPhase * static_cast<double>(phases.size() - 2);
   effort.resident = static_cast<double>(blocks * threads) / kWarpSize * effort.work.instructions / rounds_of_block;
   const Domain tiles = tile.tiles(subject.formula.domain);
+  effort.work.words *= kSlowdownOfSharedMemory;
   effort.work = effort.work * static_cast<double>(element_count({tiles.begin(), tiles.end()}));
   return estimated({std::move(tile), threads, registers}, effort, subject, target);
 }
 
 }  // namespace
+
+int Tile::Phase::lanes_in_run() const {
+  int lanes = kWarpSize / interleave;
+  while (7 * round_up(across(), lanes) > 8 * across()) lanes /= 2;  // At most an eighth of them are spare.
+  return lanes;
+}
 
 void add_tiles(const Subject& subject, const Target& target, std::vector<Schedule>& schedules) {
   Tile tile{.layers = layers_of(subject)};

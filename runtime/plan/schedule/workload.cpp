@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <ranges>
 
 #include "runtime/plan/pattern.hpp"
+#include "runtime/plan/schedule/stores.hpp"
 
 namespace pipeline_runtime {
 namespace {
@@ -75,14 +75,6 @@ Work work_of_load(const Value& load, const Subject& subject) {
   const double unpacking = bytes >= 4 ? 0 : subject.pairing.fits(load) && spec.channels() == 1 ? 0.6 : 1;
   return {unpacking, unpacking, bytes / 4};
 }
-
-/// The widest aligned accesses that make up a thread's bytes.
-double accesses_for(std::int64_t bytes) {
-  return static_cast<double>(bytes) / static_cast<double>(std::gcd(bytes, kRowAlignment));
-}
-
-/// See store_thirds in platform/cuda/kernels/access.cuh.
-bool trades_thirds(std::int64_t bytes) { return accesses_for(bytes) == 3 && bytes % 4 == 0; }
 
 /// For a row. At the image's edges a few lanes pick other columns, and more do where patches are narrow.
 Work work_of_shuffles(double reach, double words, double columns) {
@@ -227,7 +219,7 @@ Work Workload::total(int columns, int rows, bool counts_trips) const {
       total += work_of_shuffles(entry.shuffled.x, entry.shuffled_words, columns) * (lines + 2 * entry.shuffled.y);
     if (entry.loaded_bytes > 0) {
       const double address = entry.need.y > 0 ? 5 : 3;
-      const double accesses = accesses_for(columns * entry.loaded_bytes);
+      const auto accesses = static_cast<double>(accesses_for(columns * entry.loaded_bytes));
       total += Work{address + accesses, address - 1, accesses / 2} * lines;
     }
   }
@@ -242,12 +234,18 @@ double Workload::code_of_patch(int columns, int rows) const {
 
 double Workload::totals_of_patch(int columns, int rows) const { return totals_ * columns * rows; }
 
+std::int64_t widest_store(const Subject& subject, int columns) {
+  std::int64_t bytes = 0;
+  for (const Store& store : subject.formula.stores)
+    bytes = std::max(bytes, stored_bytes(subject.program.tensors[store.tensor], columns));
+  return bytes;
+}
+
 double store_passes(const Subject& subject, int columns) {
   double passes = 1;
   for (const Store& store : subject.formula.stores) {
-    const TensorEntry& tensor = subject.program.tensors[store.tensor];
-    const std::int64_t bytes = columns * tensor.layout().channels * size_of(tensor.spec.type);
-    passes = std::max(passes, trades_thirds(bytes) ? 1 : accesses_for(bytes));
+    const std::int64_t bytes = stored_bytes(subject.program.tensors[store.tensor], columns);
+    if (!is_staged(bytes)) passes = std::max(passes, static_cast<double>(accesses_for(bytes)));
   }
   return passes;
 }
@@ -259,10 +257,9 @@ Work work_of_results(const Subject& subject, int columns) {
     const auto bytes = static_cast<double>(size_of(tensor.spec.type));
     const double packing = bytes < 4 ? 0.5 : 0;
     work += Work{packing + bytes / 8, packing, bytes / 4} * static_cast<double>(store.channels.size() * columns);
-    const std::int64_t row_bytes = columns * tensor.layout().channels * size_of(tensor.spec.type);
-    if (trades_thirds(row_bytes))
-      work += Work{16 + 0.75 * static_cast<double>(row_bytes), 8 + 0.5 * static_cast<double>(row_bytes),
-                   6 + 0.25 * static_cast<double>(row_bytes)};
+    const std::int64_t row_bytes = stored_bytes(tensor, columns);
+    const auto accesses = static_cast<double>(accesses_for(row_bytes));
+    if (is_staged(row_bytes)) work += Work{2 + 3 * accesses, accesses, static_cast<double>(row_bytes) / 2};
   }
   return work;
 }

@@ -94,6 +94,9 @@ class Workload {
 /// A window of more taps than this, in several rows and columns, is a loop over its rows where they are in memory.
 bool loops_over_rows(const Stencil& stencil);
 
+/// The most bytes that a thread stores at once.
+std::int64_t widest_store(const Subject& subject, int columns);
+
 /// How many of the L2 cache's requests a warp's stores take, over the fewest that could hold them. A thread's wide
 /// stores lie far from its neighbours', so each touches more lines.
 double store_passes(const Subject& subject, int columns);
