@@ -23,6 +23,8 @@ constexpr std::int64_t kManyPixelsPerSm = 12'000;
 constexpr std::int64_t kHeavyWork = 80;
 /// Up to here, a resize's rows gain by sharing their columns' weights, and do not run out of registers.
 constexpr std::int64_t kMaxWorkOfTallGather = 200;
+/// A blend of so many bytes for each pixel waits for memory, which serves small patches better.
+constexpr double kManyBlendedBytes = 12;
 
 constexpr int kMaxRows = 16;
 /// With the halo. More leave the compiler no registers to load ahead.
@@ -49,6 +51,7 @@ struct Traits {
   bool gathers = false;           ///< Some neighbouring pixels' loads cannot share a vector.
   bool bends = false;             ///< A gather's column differs from row to row.
   bool shrinks = false;           ///< Neighbouring pixels' loads lie several pixels apart.
+  bool blends_many_bytes = false;
   bool transposes = false;
   bool scatters = false;
   bool shares_planes = false;
@@ -95,7 +98,8 @@ int power_of_two_above(std::int64_t n, int most) {
 int choose_columns(const Traits& traits, const Domain& domain, const Target& target) {
   int columns = 4;
   if (traits.gathers) {
-    columns = traits.bends || domain[0] * domain[1] < kManyPixelsPerSm * target.sm_count ? 2 : 4;
+    columns =
+        traits.bends || traits.blends_many_bytes || domain[0] * domain[1] < kManyPixelsPerSm * target.sm_count ? 2 : 4;
   } else if (traits.widest_pixel <= 3 && !traits.is_heavy && traits.folds == 0 &&
              traits.kept_rows <= kMaxKeptRowsOfWidePatch) {
     columns = traits.kept_rows == 0 && traits.widest_pixel == 1 && traits.work <= 32 ? 16 : 8;
@@ -114,7 +118,7 @@ int tallest_patch(const Traits& traits) {
   if (traits.is_heavy) return 4;
   if (traits.halo.y > 0) return std::max(std::min(4 * traits.halo.y, kMaxLoadedRows - 2 * traits.halo.y), 8);
   if (traits.transposes) return traits.widest_pixel == 1 ? kMaxRows : 8;
-  if (traits.gathers) return traits.bends || traits.work > kMaxWorkOfTallGather ? 2 : 4;
+  if (traits.gathers) return traits.bends || traits.blends_many_bytes || traits.work > kMaxWorkOfTallGather ? 2 : 4;
   return 4;
 }
 
@@ -177,6 +181,9 @@ std::optional<Schedule> small_patch(const Subject& subject, const Target& target
   const std::vector<Formula> cases = split_into_cases(formula);
   for (const Formula& one : cases) add_traits(one, subject.program, traits);
   traits.is_heavy = traits.halo.y == 1 && traits.work >= kHeavyWork && !has_windows(formula);
+  traits.blends_many_bytes =
+      traits.work >= kHeavyWork && traits.work <= kMaxWorkOfTallGather &&
+      static_cast<double>(subject.bytes_read) > kManyBlendedBytes * position_count(formula.domain);
   traits.shares_planes = traits.shares_planes && cases.size() == 1;
   if (!are_alike(cases, subject.program)) traits.work *= std::ssize(cases);
 
