@@ -18,7 +18,7 @@ namespace pipeline_runtime::cuda {
 /// Once an SM holds fewer than the most threads, a spill of so many bytes costs less than another try would, in time to
 /// compile and in warps.
 constexpr std::size_t kHarmlessSpill = 192;
-/// On a Jetson, whose memory is far slower, only a source of this length or more takes too long to try again.
+/// No spill has been timed on a Jetson, so there one is accepted only in a source this long, which is slow to compile.
 constexpr std::size_t kLongSource = 100'000;
 /// A kernel that spills more is unlikely to fit the next number of registers, so that try is saved.
 constexpr std::size_t kLargeSpill = 512;

@@ -65,19 +65,19 @@ DEVICE void write_shared(u8* address, const u32* words) {
   }
 }
 
-/// A thread's elements of a layer, whose size is a power of two.
-template <int kTotal>
-DEVICE void store_shared(bool is_wanted, u8* address, const Vector<kTotal>& bytes) {
-  constexpr int kBytes = kTotal < 16 ? kTotal : 16;
-#pragma unroll
-  for (int first = 0; first < kTotal; first += kBytes) {
-    if (is_wanted) write_shared<kBytes>(address + first, bytes.word + first / 4);
-  }
-}
-
 /// The widest access that divides a thread's elements. They start at a multiple of their total size, so it is aligned.
 template <int kTotal>
 constexpr int kAccessBytes = kTotal % 16 == 0 ? 16 : kTotal & -kTotal;
+
+template <int kTotal>
+DEVICE void store_shared(bool is_wanted, u8* address, const Vector<kTotal>& bytes) {
+  constexpr int kBytes = kAccessBytes<kTotal>;
+#pragma unroll
+  for (int first = 0; first < kTotal; first += kBytes) {
+    const u32 part = bytes.word[first / 4] >> (first % 4 * 8);
+    if (is_wanted) write_shared<kBytes>(address + first, kBytes < 4 ? &part : bytes.word + first / 4);
+  }
+}
 
 /// Into one of our own tensors, whose rows are padded for every thread's stores.
 template <int kTotal>

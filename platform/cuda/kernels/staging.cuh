@@ -29,13 +29,8 @@ struct StagedRow {
 /// Puts a thread's kTotal bytes in their place among its run's.
 template <int kTotal>
 DEVICE StagedRow stage(bool is_wanted, View view, u32 row, const Run& run, u8* staging, const Vector<kTotal>& bytes) {
-  constexpr int kBytes = kAccessBytes<kTotal>;
   sync_warp();
-#pragma unroll
-  for (int first = 0; first < kTotal; first += kBytes) {
-    const u32 part = bytes.word[first / 4] >> (first % 4 * 8);
-    write_shared<kBytes>(staging + run.lane * kTotal + first, kBytes < 4 ? &part : bytes.word + first / 4);
-  }
+  store_shared<kTotal>(true, staging + run.lane * kTotal, bytes);
   sync_warp();
   return {staging, run.count * kTotal, i32(run.lane), is_wanted, view, row, i64(u64(u32(run.first)) * kTotal)};
 }
