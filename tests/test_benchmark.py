@@ -111,6 +111,15 @@ def test_start_up_is_timed_with_an_empty_cache_and_a_full_one(standin):
     assert f"| depth_obstacles | {row['full_cache_ms']:.0f} | {row['empty_cache_ms']:.0f} |" in done.stdout
 
 
+def test_compiling_is_timed_for_chains_and_windows(standin):
+    done = benchmark(
+        standin, "--parts", "compile", "--size", "64x32", "--only", "equalize", "box f32 5", "--json", "f.json"
+    )
+    seconds = json.loads((standin.folder / "f.json").read_text())["compile"]["seconds"]
+    assert list(seconds) == ["equalize", "gray, blur, equalize", "box f32 5"]
+    assert f"The longest take {max(seconds.values()):.1f} s ({max(seconds, key=seconds.get)})" in done.stdout
+
+
 def test_every_single_stage_runs(cpu, module):
     ours = module("ours").Ours(BINARY, cpu.folder)
     for workload in module("workloads").single_stages((384, 216)):

@@ -2,7 +2,8 @@
 
 The part `resident` is only the first table of `gpu`. `chains` is twenty everyday chains beside NPP, `variations` forty
 more of their kinds, and `sweep` each window op from 3 to 63. `perception` is the stages whose time depends on the
-picture, and `perception-cpu` the same on the CPU. `networks` is what surrounds a detector.
+picture, and `perception-cpu` the same on the CPU. `networks` is what surrounds a detector. `compile` times NVRTC on the
+chains, the variations and the windows, and runs only if it is named.
 It needs OpenCV, scikit-image and PyYAML; and PyTorch for `gpu`, `networks`, the peers and the copy rate.
 A peer that is missing, fails or disagrees is reported and not timed.
 """
@@ -17,6 +18,7 @@ from typing import Any
 
 import chart
 import comparison
+import compiling
 import on_device
 import on_host
 import perception
@@ -28,14 +30,15 @@ from window_sweep import EVERY_SIDE, SIDES
 from workloads import EIGHT_K, PIPELINES, STENCIL_CHAINS, Choice, is_chosen
 
 CPU_PARTS = ["cpu", "perception-cpu"]
+NO_GPU_PARTS = {*CPU_PARTS, "compile"}
 PARTS = ["gpu", "resident", "chains", "variations", "sweep", "perception", "networks", "load", "start-up", *CPU_PARTS]
 
 
 def narrow(choice: Choice, figures: dict[str, Any]) -> None:
     """Leaves out what cannot be measured here, and says so."""
-    if "fallback" in figures and not set(choice.parts) <= set(CPU_PARTS):
+    if "fallback" in figures and not set(choice.parts) <= NO_GPU_PARTS:
         print(f"Only the CPU is measured: {figures['fallback']}", file=sys.stderr)
-        choice.parts = [part for part in choice.parts if part in CPU_PARTS]
+        choice.parts = [part for part in choice.parts if part in NO_GPU_PARTS]
     if importlib.util.find_spec("torch") is None:
         needs = {"gpu": "PyTorch", "networks": "PyTorch"}
         if "copy_gb_per_s" not in figures:
@@ -70,6 +73,8 @@ def measure(figures: dict[str, Any], ours: Ours, choice: Choice) -> None:
         figures["load"] = [on_host.measure_load(ours, name) for name in STENCIL_CHAINS if is_chosen(name, only)]
     if "start-up" in parts:
         figures["start_up"] = on_host.measure_start_up(ours, only)
+    if "compile" in parts:
+        figures["compile"] = compiling.measure(ours, choice)
     if "cpu" in parts:
         figures["cpu"] = on_host.measure_cpu(ours, only)
 
@@ -87,7 +92,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--json", type=Path, help="where to write the figures")
     parser.add_argument("--chart", type=Path, help="where to draw the speed-ups, as SVG")
     parser.add_argument("--figures", type=Path, help="measure nothing, and show these figures of an earlier run")
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--parts", nargs="+", choices=[*PARTS, "compile"], default=PARTS)
     parser.add_argument("--peers", nargs="*", choices=list(PEERS), default=list(PEERS))
     parser.add_argument("--only", nargs="+", default=[], help="just the workloads with one of these in their name")
     parser.add_argument("--sweep-chart", type=Path, help="where to plot the sweep, as SVG")

@@ -180,6 +180,17 @@ def start_up_table(rows: Any) -> str:
     return table(["start-up, in ms", "full cache", "empty cache"], cells)
 
 
+def compile_line(compiled: Any) -> str:
+    seconds = compiled["seconds"]
+    if not seconds:
+        return ""
+    longest = ", ".join(f"{seconds[name]:.1f} s ({name})" for name in sorted(seconds, key=seconds.get)[:-4:-1])
+    return (
+        f"On {compiled['cores']} CPU core(s), {len(seconds)} pipeline(s) compile in a median of "
+        f"{statistics.median(seconds.values()):.1f} s. The longest take {longest}."
+    )
+
+
 def cpu_row(row: Any) -> list[str]:
     peer = row["opencv_us"]
     return [
@@ -235,5 +246,6 @@ def as_markdown(figures: Any) -> str:
     parts += [timing_line(figures["timing"])] if "timing" in figures else []
     parts += [load_table(figures["load"])] if "load" in figures else []
     parts += [start_up_table(figures["start_up"])] if "start_up" in figures else []
+    parts += [compile_line(figures["compile"])] if "compile" in figures else []
     parts += [cpu_table(figures["cpu"])] if "cpu" in figures else []
     return "\n\n".join(filter(None, parts))
