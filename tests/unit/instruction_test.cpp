@@ -51,6 +51,14 @@ TEST_F(Instructions, CountEachStepOfALoopAndTheUsualSideOfABranch) {
   EXPECT_EQ(count_instructions(code), 10 * 2);
 }
 
+TEST_F(Instructions, KeepAVectorLiveUntilItsLastUse) {
+  const Id first = load(0);
+  const Id two = add(first, load(16));
+  store(add(add(two, load(32)), first));
+  // The first vector, the third, and the sum of the first two.
+  EXPECT_EQ(count_live_words(finish()), 4 + 4 + 1);
+}
+
 TEST_F(Instructions, AreStreamedPastTheirLoads) {
   const Id first = load(0);
   Id sum = first;

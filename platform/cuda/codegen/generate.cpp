@@ -17,6 +17,8 @@ constexpr std::int64_t kLeastFlushedBytes = 1024;
 /// several pieces for each.
 constexpr std::int64_t kMaxWaves = 16;
 constexpr std::size_t kLongestName = 60;
+/// The live words that NVRTC mostly fits into the registers of each of kThreadsPerSm. It finds a thriftier order.
+constexpr std::array kMostLiveWords = {100, 170, 320};
 
 constexpr std::string_view kKernel = R"(// {description}
 // It runs about {instructions:.1f} instructions for each of its {pixels} pixels, halos included.
@@ -50,6 +52,10 @@ std::string kernel_name(const Kernel& kernel, const Program& program) {
   std::string name = "pipeline";
   for (const std::size_t stage : kernel.stages) name += "_" + program.stages[stage].op;
   return name.substr(0, kLongestName);
+}
+
+int registers_for(int live_words) {
+  return kRegistersPerSm / kThreadsPerSm[std::ranges::lower_bound(kMostLiveWords, live_words) - kMostLiveWords.begin()];
 }
 
 /// What differs between the schedules.
@@ -144,24 +150,26 @@ class Generator {
     return parts;
   }
 
-  static std::string text_of(const Code& code, std::size_t indent = 4) {
+  std::string text_of(const Code& code, std::size_t indent = 4) {
     check(code);
+    live_words = std::max(live_words, count_live_words(code));
     return print(code, indent);
   }
 
   KernelContext context;
   Signature signature;
   AccumulatorCopies copies;
+  int live_words = 0;
 
  private:
   [[nodiscard]] std::string constants_of(const Patch& patch) const {
     const Domain patches = patch.patches(formula_.domain);
     return fmt::format(
         "  static constexpr i32 kPatchesX = {}, kPatchesY = {}, kDepth = {}, kPlanes = {};\n"
-        "  static constexpr i32 kLanesX = {}, kHaloLanes = {};\n"
+        "  static constexpr i32 kLanesX = {}, kHaloLanes = {}, kStackedWarps = {};\n"
         "  static constexpr bool kSharesPlanes = {}, kIsBanded = {};\n\n",
         patches[0], patches[1], patches[2], patches[2] * patches[3], patch.lanes_x, patch.halo_lanes,
-        patch.shares_planes, copies.is_banded());
+        patch.stacked_warps, patch.shares_planes, copies.is_banded());
   }
 
   /// Lists each case's tensors and parameters in turn, and gives the statements that pick a case's.
@@ -230,7 +238,7 @@ GeneratedKernel generate(const Kernel& kernel, const Schedule& schedule, const P
   using fmt::arg;
   const Signature& signature = generator.signature;
   const std::string name = kernel_name(kernel, program) + (frame_rows == FrameRows::any ? "_on_any_rows" : "");
-  const std::string flushes = Generator::text_of(select_flushes(generator.context, copies));
+  const std::string flushes = generator.text_of(select_flushes(generator.context, copies));
   std::string source = fmt::format(
       fmt::runtime(kKernel), arg("description", describe(schedule)),
       arg("instructions", parts.instructions / position_count(formula.domain)),
@@ -240,7 +248,8 @@ GeneratedKernel generate(const Kernel& kernel, const Schedule& schedule, const P
       arg("shared_bytes", copies.end), arg("first_cleared", copies.start), arg("members", parts.members),
       arg("flushes", fmt::format(fmt::runtime(kFunction), "flush_copies", flushes)), arg("name", name),
       arg("dealer", parts.dealer));
-  return {name, std::move(source), signature, schedule.threads, copies.end, schedule.registers, parts.grid};
+  const int registers = std::max(schedule.registers, is_long(source) ? registers_for(generator.live_words) : 0);
+  return {name, std::move(source), signature, schedule.threads, copies.end, registers, parts.grid};
 }
 
 }  // namespace pipeline_runtime::cuda

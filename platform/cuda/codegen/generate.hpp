@@ -39,6 +39,9 @@ struct GeneratedKernel {
   Grid grid;
 };
 
+/// Compiling it takes over a second, so it should not be compiled twice.
+inline bool is_long(const std::string& source) { return source.size() >= 90'000; }
+
 GeneratedKernel generate(const Kernel& kernel, const Schedule& schedule, const Program& program,
                          FrameRows frame_rows = FrameRows::aligned);
 

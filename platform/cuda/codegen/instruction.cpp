@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <stdexcept>
 
@@ -24,6 +25,16 @@ const Form& form_of(Opcode opcode) {
 
 bool opens_block(Opcode opcode) { return opcode >= Opcode::loop && opcode <= Opcode::otherwise; }
 bool closes_block(Opcode opcode) { return opcode >= Opcode::otherwise; }
+
+bool has_no_variable(const Instruction& instruction) {
+  return is_pure(instruction.opcode) && form_of(instruction.opcode).cost == 0;
+}
+
+int words_of_result(const Instruction& instruction) {
+  if (is_load(instruction.opcode)) return static_cast<int>((instruction.a + 3) / 4);
+  if (instruction.kind == Kind::boolean) return 0;
+  return instruction.kind == Kind::i32 || instruction.kind == Kind::f32 ? 1 : 2;
+}
 
 std::string_view type_of(Kind kind) {
   return std::array{"auto", "bool", "i32", "i64", "f32"}.at(static_cast<std::size_t>(kind));
@@ -102,6 +113,29 @@ double count_instructions(const Code& code) {
   return count;
 }
 
+int count_live_words(const Code& code) {
+  std::vector<bool> is_live(code.instructions.size());
+  int live = 0;
+  const auto use_operands = [&](const auto& self, Id id) -> void {
+    for (const Id operand : code.instructions[id].operands) {
+      if (has_no_variable(code.instructions[operand])) {
+        self(self, operand);
+      } else if (!is_live[operand]) {
+        is_live[operand] = true;
+        live += words_of_result(code.instructions[operand]);
+      }
+    }
+  };
+  int most = 0;
+  for (auto id = code.order.rbegin(); id != code.order.rend(); ++id) {
+    if (has_no_variable(code.instructions[*id])) continue;
+    if (is_live[*id]) live -= words_of_result(code.instructions[*id]);
+    use_operands(use_operands, *id);
+    most = std::max(most, live);
+  }
+  return most;
+}
+
 std::string print(const Code& code, std::size_t indent) {
   std::vector<std::string> names(code.instructions.size());
   std::string text;
@@ -109,7 +143,7 @@ std::string print(const Code& code, std::size_t indent) {
   for (const Id id : code.order) {
     const Instruction& instruction = code.instructions[id];
     std::string line = text_of(instruction, names);
-    if (is_pure(instruction.opcode) && form_of(instruction.opcode).cost == 0) {
+    if (has_no_variable(instruction)) {
       names[id] = std::move(line);
       continue;
     }

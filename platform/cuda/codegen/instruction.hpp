@@ -105,6 +105,7 @@ enum class Opcode : std::uint8_t {
 #undef PIPELINE_RUNTIME_NAME
 };
 
+constexpr bool is_load(Opcode opcode) { return opcode >= Opcode::load && opcode <= Opcode::load_shared; }
 constexpr bool is_pure(Opcode opcode) { return opcode < Opcode::read; }
 constexpr bool is_statement(Opcode opcode) { return opcode >= Opcode::store; }
 constexpr bool is_barrier(Opcode opcode) { return opcode >= Opcode::assign; }
@@ -138,6 +139,9 @@ void check(const Code& code);
 /// How many of the GPU's instructions a thread runs: the usual side of a branch, each step of a loop, and one of a
 /// walk.
 double count_instructions(const Code& code);
+
+/// The most words that are computed and still to be used at one time, if the instructions run in their order.
+int count_live_words(const Code& code);
 
 /// As statements of CUDA C++.
 std::string print(const Code& code, std::size_t indent);

@@ -7,20 +7,6 @@
 
 namespace pipeline_runtime::cuda {
 
-/// What a version of a kernel counts on in a frame's inputs and outputs.
-enum class FrameRows : std::uint8_t {
-  aligned,  ///< They lie as our own tensors do.
-  any,      ///< See kernels/any_rows.cuh. An input's two planes may lie apart, too.
-};
-
-/// Narrow elements of a caller's rows are loaded in aligned words, or in aligned pairs of them.
-inline constexpr std::int64_t kWordBytes = 4;
-inline constexpr std::int64_t kPairBytes = 8;
-
-inline bool may_be_callers(const TensorEntry& tensor) {
-  return tensor.role == Role::input || (tensor.role == Role::computed && tensor.is_output);
-}
-
 /// A tensor or a layer, as loads and stores see it.
 struct Rows {
   Type type = Type::u8;
@@ -53,7 +39,7 @@ class KernelMemory {
       const TensorEntry& tensor = program_.tensors[id];
       const Layout layout = tensor.layout();
       Rows rows{tensor.spec.type, tensor.spec.shape, layout.channels, layout.pitch};
-      if (frame_rows_ == FrameRows::any && may_be_callers(tensor)) {
+      if (is_bare(tensor, frame_rows_)) {
         rows.bare_row_bytes = layout.row_bytes;
         rows.second_plane_row = tensor.second_plane_row();
       }

@@ -21,7 +21,7 @@ void stream_run(const Code& code, std::span<Id> run) {
     const Instruction& instruction = code.instructions[id];
     is_pending[id] = true;
     for (const Id operand : instruction.operands) ready[id] = std::max(ready[id], ready[operand]);
-    if (instruction.opcode >= Opcode::load && instruction.opcode <= Opcode::load_shared) {
+    if (is_load(instruction.opcode)) {
       const std::int64_t ahead = instruction.opcode == Opcode::load_shared ? kBytesAhead / 4 : kBytesAhead;
       const std::int64_t address = ready[id];
       // A lookup follows its index, and any other load takes its turn.

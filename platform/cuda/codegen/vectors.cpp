@@ -22,7 +22,7 @@ Value unbordered(const Value& index) {
 
 struct Access {
   Access(const Value& value, const Rows& rows)
-      : load(value), tensor(value->number), size(size_of(rows.type)), pitch(rows.pitch) {
+      : load(value), tensor(value->number), size(size_of(rows.type)), pitch(rows.pitch), is_bare(rows.bare_row_bytes) {
     const Address address = address_of(rows.shape, load->operands);
     row = address.row;
     start = split_offset((address.column * rows.channels + address.channel) * size);
@@ -40,6 +40,7 @@ struct Access {
   Value row;
   std::int64_t size = 0;
   std::int64_t pitch = 0;
+  bool is_bare = false;
   Offset start;
   Offset free_start;
 };
@@ -59,7 +60,9 @@ void add_run(const std::vector<const Access*>& run, Vectors& vectors) {
   }
   const std::int64_t bytes = used.high - used.low + 1;
   const std::int64_t words = ceil_div(bytes + kWordBytes - any.size, kWordBytes);
-  if (any.size >= kWordBytes || 3 * words > 2 * std::ssize(otherwise)) return;
+  // In a caller's rows, a vector that is shorter than a word has an address of its own, and may straddle two.
+  const std::int64_t loads_of_each = any.is_bare && any.size < any.width() && any.width() < kWordBytes ? 2 : 1;
+  if (any.size >= kWordBytes || 3 * words > 2 * loads_of_each * std::ssize(otherwise)) return;
 
   VectorLoad load{any.tensor, any.row, any.free_start.base, used.low, bytes};
   for (std::int64_t i = 0; i < words; ++i)

@@ -15,15 +15,18 @@
 
 namespace pipeline_runtime::cuda {
 
-/// Once an SM holds fewer than the most threads, a spill of so many bytes costs less than another try would, in time to
-/// compile and in warps.
-constexpr std::size_t kHarmlessSpill = 192;
-/// No spill has been timed on a Jetson, so there one is accepted only in a source this long, which is slow to compile.
-constexpr std::size_t kLongSource = 100'000;
+namespace {
+
 /// A kernel that spills more is unlikely to fit the next number of registers, so that try is saved.
 constexpr std::size_t kLargeSpill = 512;
 
-namespace {
+/// The bytes whose spill costs less than another try would, in time to compile and in warps.
+std::size_t harmless_spill(int threads, bool is_long, bool is_for_jetson) {
+  // No spill has been timed on a Jetson, so there one is accepted only to save a slow try.
+  if (threads == kThreadsPerSm[0]) return is_for_jetson ? 0 : 8;
+  if (!is_long) return is_for_jetson ? 0 : 192;
+  return threads == kThreadsPerSm[1] ? 192 : kLargeSpill;
+}
 
 /// The text of each header that a source includes, directly or not.
 std::string included_by(std::string text) {
@@ -163,7 +166,6 @@ Compiler::Cubin Compiler::recompile(const std::string& source, int registers) {
   Cubin cubin;
   std::size_t least_spilled = SIZE_MAX;
   bool skips_next = false;
-  const std::size_t harmless = is_for_jetson_ && source.size() < kLongSource ? 0 : kHarmlessSpill;
   for (const int threads : kThreadsPerSm) {
     if (std::exchange(skips_next, false) && threads != kThreadsPerSm.back()) continue;
     if (threads > threads_per_sm(registers)) continue;
@@ -172,7 +174,7 @@ Compiler::Cubin Compiler::recompile(const std::string& source, int registers) {
     Nvrtc::Compiled compiled = nvrtc().compile(source, options);
     if (compiled.spilled_bytes < least_spilled) cubin.bytes = std::move(compiled.cubin);
     least_spilled = std::min(least_spilled, compiled.spilled_bytes);
-    if (least_spilled <= (threads == kThreadsPerSm.front() ? 0 : harmless)) break;
+    if (least_spilled <= harmless_spill(threads, is_long(source), is_for_jetson_)) break;
     skips_next = compiled.spilled_bytes > kLargeSpill;
   }
   cubin.is_cached = cache_.keep(key_of(source, registers), cubin.bytes);
@@ -195,7 +197,7 @@ std::vector<CompiledKernel> compile_kernels(const Plan& plan, Compiler& compiler
     if (kernel.formula() == nullptr) continue;
     kernels.push_back({{}, index});
     const auto is_callers = [&](TensorId id) {
-      return may_be_callers(program.tensors[id]) && !kernel.accumulators().contains(id);
+      return is_bare(program.tensors[id], FrameRows::any) && !kernel.accumulators().contains(id);
     };
     if (plan.options.rows == Options::Rows::any &&
         (std::ranges::any_of(kernel.reads(), is_callers) || std::ranges::any_of(kernel.writes(), is_callers))) {
@@ -208,7 +210,7 @@ std::vector<CompiledKernel> compile_kernels(const Plan& plan, Compiler& compiler
     if (!one.source.empty()) return;
     const Kernel& kernel = program.kernels[one.kernel];
     Schedule schedule = plan.schedules[one.kernel].value();
-    if (one.frame_rows == FrameRows::any) schedule = for_any_rows(std::move(schedule), *kernel.formula(), program);
+    if (one.frame_rows == FrameRows::any) schedule = for_any_rows(schedule, *kernel.formula(), program, plan.target);
     static_cast<GeneratedKernel&>(one) = generate(kernel, schedule, program, one.frame_rows);
   });
 

@@ -21,7 +21,7 @@ DEVICE bool splits_words(const View& view) { return (low_bits(view.data) | view.
 template <int kTotal, int kLanes, int kBytes>
 DEVICE void write_vectors(const StagedRow& staged) {
   const i32 own = staged.lane * kBytes;
-  u8* last_byte = staged.target(own + kBytes - 1);
+  u8* last_byte = staged.target<true>(own + kBytes - 1);
   const u32 skipped = ~low_bits(last_byte);  // Modulo kBytes.
   const u8* source = staged.bytes + (own | (skipped & (kBytes - 4)));
 #pragma unroll
@@ -59,7 +59,7 @@ DEVICE void write_ends(const StagedRow& staged) {
     const i32 offset = own < kHead ? own : staged.length - kHead - kTail + own;
     const bool is_inside = u32(offset) < u32(staged.length);
     const i32 place = is_inside ? offset : 0;
-    write_global<kElement>(staged.is_wanted && is_inside, staged.target(place),
+    write_global<kElement>(staged.is_wanted && is_inside, staged.target<(kElement < 4)>(place),
                            read_shared<kElement>(staged.bytes + place).word);
   }
 }

@@ -11,6 +11,7 @@ struct Run {
   u32 lane;   ///< This thread's place, counted from the first that owns a patch.
   i32 first;  ///< The patches along x that they own.
   i32 count;
+  bool is_in_rounds;  ///< Of a tile's phase.
 };
 
 /// A row of a run's patches, on its way from shared memory to a tensor.
@@ -22,8 +23,13 @@ struct StagedRow {
   View view;
   u32 row;
   i64 start;  ///< In that row.
+  bool is_in_rounds;
 
-  DEVICE u8* target(i32 offset) const { return view.tersely_at(row, start + u32(offset)); }
+  /// Narrow elements have two addresses in a row. Unless those are terse, a loop keeps their columns' parts.
+  template <bool kIsNarrow = false>
+  DEVICE u8* target(i32 offset) const {
+    return kIsNarrow && is_in_rounds ? view.at(row, start + u32(offset)) : view.tersely_at(row, start + u32(offset));
+  }
 };
 
 /// Puts a thread's kTotal bytes in their place among its run's.
@@ -32,7 +38,8 @@ DEVICE StagedRow stage(bool is_wanted, View view, u32 row, const Run& run, u8* s
   sync_warp();
   store_shared<kTotal>(true, staging + run.lane * kTotal, bytes);
   sync_warp();
-  return {staging, run.count * kTotal, i32(run.lane), is_wanted, view, row, i64(u64(u32(run.first)) * kTotal)};
+  return {staging,         run.count * kTotal, i32(run.lane), is_wanted, view, row, i64(u64(u32(run.first)) * kTotal),
+          run.is_in_rounds};
 }
 
 /// Into one of our own tensors, where each of a thread's accesses is aligned.

@@ -79,7 +79,7 @@ DEVICE Run run_in_tile(i32 column, i32 left_patch, i32 patches_x, bool has_row) 
   const i32 lane = column % Phase::kLanesInRun;
   const i32 count = least(Phase::kAcross, patches_x - left_patch) - (column - lane);
   return {thread_index() / kInterleaved * Phase::kInterleave + thread_index() % Phase::kInterleave, u32(lane),
-          left_patch + column - lane, has_row ? least(greatest(count, 0), Phase::kLanesInRun) : 0};
+          left_patch + column - lane, has_row ? least(greatest(count, 0), Phase::kLanesInRun) : 0, true};
 }
 
 /// Whole warps take the patches, since a patch may shuffle. Spare lanes fill up the last run of each row.
@@ -88,8 +88,11 @@ DEVICE void run_phase(const View* view, const u32* parameter, const Place& tile,
   constexpr u32 kAcross = (Phase::kAcross + Phase::kLanesInRun - 1) / Phase::kLanesInRun * Phase::kLanesInRun;
   constexpr u32 kPatches = kAcross * Phase::kDown;
   constexpr i32 kPatchesX = (Body::kImageWidth + Phase::kColumns - 1) / Phase::kColumns;
+  // Where all warps take as many rounds, the compiler knows that they stay together, and loads weights once for each.
+  constexpr bool kIsEven = kPatches % Body::kThreads == 0;
 #pragma unroll 1
-  for (u32 first = warp_index() * kWarpSize; first < kPatches; first += Body::kThreads) {
+  for (u32 first = warp_index() * kWarpSize, round = 0; kIsEven ? round < kPatches / Body::kThreads : first < kPatches;
+       first += Body::kThreads, ++round) {
     const bool has_row = first + lane_index() < kPatches;
     const u32 patch = least(first + lane_index(), kPatches - 1);
     const i32 column = i32((Phase::kLanesInRun > 1 ? first + lane_index() : patch) / Phase::kInterleave % kAcross);

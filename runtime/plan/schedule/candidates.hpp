@@ -9,7 +9,6 @@ namespace pipeline_runtime {
 
 /// Instructions in a kernel. More overflow the instruction cache, and take seconds to compile.
 inline constexpr double kMaxCode = 3600;
-inline constexpr int kRegistersPerSm = 65'536;
 /// For addresses, and for the values on their way from one total or kept row to the next.
 inline constexpr int kWorkingRegisters = 32;
 /// More leave an SM too few warps to hide its loads behind.
@@ -21,15 +20,18 @@ inline constexpr Work kStartOfPatch = {30, 20, 0};
 
 /// What a kernel's warps do, all told.
 struct Effort {
-  Work work;               ///< Summed over the warps, as one lane of each does it.
-  double longest = 0;      ///< The instructions that one warp runs in turn.
-  double resident = 0;     ///< The warps that can work on an SM at once.
-  double passes = 1;       ///< Through the L2 cache, over what it reads.
-  int stored_columns = 1;  ///< By a thread at once.
+  Work work;                ///< Summed over the warps, as one lane of each does it.
+  double longest = 0;       ///< The instructions that one warp runs in turn.
+  double resident = 0;      ///< The warps that can work on an SM at once.
+  double passes = 1;        ///< Through the L2 cache, over what it reads.
+  double store_passes = 1;  ///< Likewise, over what it writes.
   /// What the schedule itself loses, as measured on an H100, of the memory's rate and of the instructions'.
   double memory_slowdown = 1;
   double issue_slowdown = 1;
 };
+
+/// Long code is slower than its count of instructions says, and takes more registers than its totals do.
+double slowdown_of_code(double instructions);
 
 /// Fills in a schedule's estimates.
 Schedule estimated(Schedule schedule, const Effort& effort, const Subject& subject, const Target& target);
@@ -42,6 +44,8 @@ std::optional<Schedule> small_patch(const Subject& subject, const Target& target
 void add_streamed_patches(const Subject& subject, const Target& target, std::vector<Schedule>& schedules);
 void add_slides(const Subject& subject, const Target& target, std::vector<Schedule>& schedules);
 void add_tiles(const Subject& subject, const Target& target, std::vector<Schedule>& schedules);
+/// Like the aligned one, but for what a caller's rows make too slow.
+std::optional<Schedule> tile_for_any_rows(const Schedule& aligned, const Subject& subject, const Target& target);
 
 /// The rows of a value that a slide has at hand, counted from the top of the patch: it computes those from `lead` on,
 /// and keeps those from `oldest` on.

@@ -3,20 +3,15 @@
 
 #include "runtime/plan/limits.hpp"
 #include "runtime/plan/pattern.hpp"
-#include "runtime/plan/schedule/candidates.hpp"
+#include "runtime/plan/schedule/small_patch.hpp"
 
 namespace pipeline_runtime {
 namespace {
 
-/// Operations in a patch, before its pixels share any. See kMaxCode.
-constexpr std::int64_t kMaxPatchWork = 6000;
-/// Registers for the rows that stencils keep, or for the totals of a loop.
+/// Registers for the rows that stencils keep.
 constexpr double kMaxKeptValues = 128;
-constexpr int kMaxLoopTotals = 32;
 /// Eight columns of more rows no longer fit in 80 registers.
 constexpr double kMaxKeptRowsOfWidePatch = 7;
-/// With fewer, an SM has too little to do while loads are on their way.
-constexpr std::int64_t kWantedWarpsPerSm = 12;
 /// From here on, a resize gains from wider patches more than it loses by having fewer warps.
 constexpr std::int64_t kManyPixelsPerSm = 12'000;
 
@@ -31,76 +26,18 @@ constexpr int kMaxRows = 16;
 constexpr int kMaxLoadedRows = 18;
 /// Few lanes side by side leave more of them to read along the source's rows.
 constexpr int kTransposingLanes = 4;
-/// An unaligned run of lanes stores its two ends apart, so it should be long.
-constexpr int kFewestLanesOnAnyRows = 16;
 /// Fewer of its loads are on their way at once.
 constexpr double kMemorySlowdownOfStreaming = 1.04;
 /// A patch that loads before it computes needs other warps to work meanwhile, and this many threads are too few.
 constexpr int kFewThreadsPerSm = 384;
 constexpr double kIssueSlowdownOfFewThreads = 1.2;
-/// A table up to this size stays in the L1 cache, wherever neighbouring pixels read it.
-constexpr std::int64_t kMaxCachedTableBytes = 128 << 10;
-
-struct Traits {
-  std::int64_t work = 1;
-  double kept_rows = 0;
-  int folds = 0;
-  Reach halo;
-  std::int64_t widest_pixel = 1;  ///< In bytes, of what is loaded and stored along x.
-  bool is_heavy = false;          ///< Its halo is a small part of its work.
-  bool gathers = false;           ///< Some neighbouring pixels' loads cannot share a vector.
-  bool bends = false;             ///< A gather's column differs from row to row.
-  bool shrinks = false;           ///< Neighbouring pixels' loads lie several pixels apart.
-  bool blends_many_bytes = false;
-  bool transposes = false;
-  bool scatters = false;
-  bool shares_planes = false;
-
-  /// A gather's pixels share little, so all of its work is written out.
-  [[nodiscard]] std::int64_t most_work() const { return gathers ? static_cast<std::int64_t>(kMaxCode) : kMaxPatchWork; }
-};
-
-void add_traits(const Formula& formula, const Program& program, Traits& traits) {
-  const auto note_pixel = [&](TensorId id) {
-    const TensorEntry& tensor = program.tensors[id];
-    traits.widest_pixel = std::max(traits.widest_pixel, tensor.layout().channels * size_of(tensor.spec.type));
-  };
-  int folds = 0;
-  for (const Value& value : formula.values()) {
-    folds += is_fold(value->op) ? 1 : 0;
-    if (value->op != Op::load || (value->varies & kVariesWithX) == 0) continue;
-    const TensorEntry& tensor = program.tensors[value->number];
-    const Address address = address_of(tensor.spec.shape, value->operands);
-    const bool is_lookup = tensor.spec.rank() == 1 || ((address.column->varies & kVariesWithData) != 0 &&
-                                                       tensor.layout().bytes() <= kMaxCachedTableBytes);
-    const bool is_own_plane = std::ranges::count(value->operands, position_in(formula.domain)[2]) > 0;
-    traits.shares_planes = traits.shares_planes || (formula.domain[2] > 1 && !is_own_plane);
-    if ((address.column->varies & kVariesWithX) == 0) {
-      traits.transposes = true;
-    } else if (follows_x(address.column)) {
-      note_pixel(value->number);
-      traits.shrinks = traits.shrinks || step_along_x(address.column) > 1;
-    } else if (!is_lookup) {
-      traits.gathers = true;
-      traits.bends = traits.bends || (address.column->varies & (kVariesWithY | kVariesWithData)) != 0;
-    }
-  }
-  for (const Store& store : formula.stores) note_pixel(store.tensor);
-  traits.work = std::max(traits.work, work_of(formula));
-  traits.scatters = traits.scatters || !formula.scatters.empty();
-  traits.folds = std::max(traits.folds, folds);
-}
-
-int power_of_two_above(std::int64_t n, int most) {
-  return static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(std::min<std::int64_t>(n, most))));
-}
 
 int choose_columns(const Traits& traits, const Domain& domain, const Target& target) {
   int columns = 4;
   if (traits.gathers) {
     columns =
         traits.bends || traits.blends_many_bytes || domain[0] * domain[1] < kManyPixelsPerSm * target.sm_count ? 2 : 4;
-  } else if (traits.widest_pixel <= 3 && !traits.is_heavy && traits.folds == 0 &&
+  } else if (traits.widest_pixel <= (traits.shrinks ? 2 : 3) && !traits.is_heavy && traits.folds == 0 &&
              traits.kept_rows <= kMaxKeptRowsOfWidePatch) {
     columns = traits.kept_rows == 0 && traits.widest_pixel == 1 && traits.work <= 32 ? 16 : 8;
   }
@@ -159,14 +96,15 @@ Schedule with_estimates(Schedule schedule, const Workload& workload, double shar
   work += work_of_results(subject, patch.columns) * patch.rows;
   work += kStartOfPatch;
   const double rereading = workload.passes_of_patch(patch.rows) * kWarpSize / (kWarpSize - 2 * patch.halo_lanes);
+  const double code = workload.code_of_patch(patch.columns, patch.rows) * share;
   const bool waits = !patch.is_streamed && threads_per_sm(schedule.registers) <= kFewThreadsPerSm;
   const Effort effort{.work = work * static_cast<double>(patch.warps(subject.formula.domain)),
                       .longest = work.instructions,
                       .resident = static_cast<double>(threads_per_sm(schedule.registers)) / kWarpSize,
                       .passes = rereading,
-                      .stored_columns = patch.columns,
+                      .store_passes = store_passes(subject, patch.columns),
                       .memory_slowdown = patch.is_streamed ? kMemorySlowdownOfStreaming : 1,
-                      .issue_slowdown = waits ? kIssueSlowdownOfFewThreads : 1};
+                      .issue_slowdown = (waits ? kIssueSlowdownOfFewThreads : 1) * slowdown_of_code(code)};
   return estimated(std::move(schedule), effort, subject, target);
 }
 
@@ -202,24 +140,11 @@ std::optional<Schedule> small_patch(const Subject& subject, const Target& target
          workload.code_of_patch(patch.columns, patch.rows) + results * patch.rows > most_code) {
     patch.rows -= 2;
   }
+  if (subject.frame_rows == FrameRows::any && patch.halo_lanes == 0)
+    reshape_for_any_rows(patch, traits, subject, target);
   // Half the blocks have half the accumulators to flush.
   const Schedule schedule{patch, traits.scatters ? 256 : 128, registers};
   return with_estimates(schedule, workload, 1 / static_cast<double>(cases.size()), subject, target);
-}
-
-Schedule for_any_rows(Schedule schedule, const Formula& formula, const Program& program) {
-  auto* patch = std::get_if<Patch>(&schedule.shape);
-  if (patch == nullptr || patch->halo_lanes > 0 || patch->is_streamed) return schedule;
-  Traits traits;
-  for (const Formula& one : split_into_cases(formula)) add_traits(one, program, traits);
-  // The further apart the lanes' loads lie, the more turns each of their words takes in the L1 cache.
-  if (traits.shrinks && patch->columns > 4) {
-    patch->columns = 4;
-    patch->rows = std::max(patch->rows, std::min(2 * patch->rows, 8));
-  }
-  patch->lanes_x =
-      std::max(patch->lanes_x, power_of_two_above(patch->patches(formula.domain)[0], kFewestLanesOnAnyRows));
-  return schedule;
 }
 
 void add_streamed_patches(const Subject& subject, const Target& target, std::vector<Schedule>& schedules) {
@@ -230,7 +155,8 @@ void add_streamed_patches(const Subject& subject, const Target& target, std::vec
   const Domain& domain = subject.formula.domain;
   const Workload workload(subject, subject.formula.roots(), Workload::Neighbours::recomputed);
   for (int columns = domain[0] > 1 ? 2 : 1; columns <= power_of_two_above(domain[0], kMaxPixelGroup); columns *= 2) {
-    for (const int rows : {1, 2, 4, 8, 16, 32}) {
+    for (const int rows : {1, 2, 4, 6, 8, 16, 32}) {
+      if (rows == 6 && subject.halo.y > 3) continue;  // For a taller window, the estimate favours it wrongly.
       const Patch patch{columns, rows, kWarpSize, halo_lanes_for(subject.halo, columns, domain), false, true};
       const int registers = kWorkingRegisters + static_cast<int>(workload.totals_of_patch(columns, rows + 2));
       if (patch.halo_lanes > kMaxHaloLanes || registers > kMaxRegisters ||

@@ -18,6 +18,9 @@ constexpr double kCyclesPerLoneInstruction = 3;
 constexpr double kWarpsAtHalfPace = 2;
 /// The L2 cache's bandwidth over the memory's.
 constexpr double kCacheSpeedUp = 2.2;
+/// From so many instructions up to kMaxCode, a patch loses up to this share, as measured on an H100.
+constexpr double kHarmlessCode = 1800;
+constexpr double kSlowdownOfMostCode = 0.15;
 /// Up to here, a small patch is as fast as the memory, and nothing else is tried.
 constexpr std::int64_t kLightWork = 48;
 
@@ -34,13 +37,16 @@ int halo_lanes_for(Reach halo, int columns, const Domain& domain) {
   return static_cast<int>(std::min(ceil_div(halo.x, columns), ceil_div(domain[0], columns)));
 }
 
+double slowdown_of_code(double instructions) {
+  return 1 + kSlowdownOfMostCode * std::max(instructions - kHarmlessCode, 0.0) / (kMaxCode - kHarmlessCode);
+}
+
 Schedule estimated(Schedule schedule, const Effort& effort, const Subject& subject, const Target& target) {
   const auto read = static_cast<double>(subject.bytes_read);
   const auto written = static_cast<double>(subject.bytes_written);
   const double idling = 1 + kWarpsAtHalfPace / effort.resident;
   const double moving = (read + written) / target.bytes_per_us() * effort.memory_slowdown * (3 + idling) / 4;
-  const double caching = (read * effort.passes + written * store_passes(subject, effort.stored_columns)) /
-                         target.bytes_per_us() / kCacheSpeedUp;
+  const double caching = (read * effort.passes + written * effort.store_passes) / target.bytes_per_us() / kCacheSpeedUp;
   const double issuing =
       effort.work.cycles() * kWarpSize / target.instructions_per_us() * effort.issue_slowdown * idling;
   const double waiting = effort.longest * kCyclesPerLoneInstruction / target.gigahertz / 1e3;
@@ -70,6 +76,13 @@ std::optional<Schedule> choose_schedule(const Formula& formula, const Program& p
   std::vector<Schedule> schedules = schedules_for(formula, program, target);
   if (schedules.empty()) return std::nullopt;
   return std::move(*std::ranges::min_element(schedules, {}, &Schedule::microseconds));
+}
+
+Schedule for_any_rows(const Schedule& aligned, const Formula& formula, const Program& program, const Target& target) {
+  const Subject subject(formula, program, FrameRows::any);
+  if (std::holds_alternative<Tile>(aligned.shape)) return tile_for_any_rows(aligned, subject, target).value_or(aligned);
+  const auto* patch = std::get_if<Patch>(&aligned.shape);
+  return patch != nullptr && !patch->is_streamed ? small_patch(subject, target).value() : aligned;
 }
 
 std::string describe(const Schedule& schedule) {

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "runtime/plan/schedule/frame_rows.hpp"
 #include "runtime/program/program.hpp"
 #include "runtime/program/target.hpp"
 
@@ -17,6 +18,7 @@ inline constexpr int kWarpSize = 32;
 /// What every GPU since Volta lets a block have.
 inline constexpr std::int64_t kMaxSharedBytes = 64 << 10;
 
+inline constexpr int kRegistersPerSm = 65'536;
 /// The threads that an SM has registers for. The compiler is held to one of these numbers; the first gives it 80.
 inline constexpr std::array kThreadsPerSm = {768, 512, 384, 256};
 int threads_per_sm(int registers);
@@ -31,6 +33,7 @@ struct Patch {
   bool shares_planes = false;  ///< Neighbours along z read the same pixels.
   /// Each loaded row is used for all of the patch's rows and then forgotten, so a window may be of any height.
   bool is_streamed = false;
+  int stacked_warps = 1;  ///< So many of a block's lie below each other.
 
   /// The domain, in patches.
   [[nodiscard]] Domain patches(const Domain& domain) const {
@@ -40,7 +43,8 @@ struct Patch {
     return ceil_div(patches(domain)[0], lanes_x - 2 * halo_lanes);
   }
   [[nodiscard]] std::int64_t warps(const Domain& domain) const {
-    return warps_across(domain) * ceil_div(patches(domain)[1], kWarpSize / lanes_x) * domain[2] * domain[3];
+    const std::int64_t down = round_up(ceil_div(patches(domain)[1], kWarpSize / lanes_x), stacked_warps);
+    return warps_across(domain) * down * domain[2] * domain[3];
   }
 };
 
@@ -117,7 +121,7 @@ std::vector<Schedule> schedules_for(const Formula& formula, const Program& progr
 std::optional<Schedule> choose_schedule(const Formula& formula, const Program& program, const Target& target);
 
 /// A formula's schedule, reshaped for a caller's rows that may lie anywhere.
-Schedule for_any_rows(Schedule schedule, const Formula& formula, const Program& program);
+Schedule for_any_rows(const Schedule& aligned, const Formula& formula, const Program& program, const Target& target);
 
 /// As in "slide: a warp walks down a strip, 4x2 pixels a thread at a time".
 std::string describe(const Schedule& schedule);

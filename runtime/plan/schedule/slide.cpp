@@ -84,7 +84,7 @@ void add_slides(const Subject& subject, const Target& target, std::vector<Schedu
                           .longest = steps * step.instructions,
                           .resident = static_cast<double>(resident),
                           .passes = steps / owned * kWarpSize / (kWarpSize - 2 * patch.halo_lanes),
-                          .stored_columns = columns,
+                          .store_passes = store_passes(subject, columns),
                           .memory_slowdown = kMemorySlowdownOfStrips};
       schedules.push_back(estimated({.shape = slide, .registers = registers}, effort, subject, target));
     }

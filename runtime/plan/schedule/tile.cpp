@@ -23,6 +23,9 @@ constexpr double kSlowdownOfPhase = 0.05;
 constexpr double kSlowdownOfSharedMemory = 1.25;
 /// Of the rows that several of a block's threads load, the share that the L1 cache has lost by the second time.
 constexpr double kMissedShare = 0.35;
+/// A run of so many lanes stores a cache line at a time. In an unaligned row, fewer also write each sector in parts.
+constexpr int kLanesOfLine = 8;
+constexpr double kUnalignedPassesOfOneLane = 20;
 /// Of each block, which the driver takes.
 constexpr std::int64_t kReservedSharedBytes = 1024;
 /// An accumulator's copy shares the block's memory, if it is small.
@@ -66,6 +69,7 @@ struct PhaseOptions {
     double totals = 0;
     double passes = 1;
     double store_passes = 1;
+    double slowdown = 1;
   };
 
   PhaseOptions(const Subject& subject, const std::vector<Tile::Layer>& layers, std::size_t phase, std::size_t phases) {
@@ -99,6 +103,7 @@ struct PhaseOptions {
     const bool has_loops = std::ranges::any_of(needs, [&](const auto& need) {
       return need.first->op == Op::window && !is_layer(need.first) && loops_over_rows(*need.first->stencil);
     });
+    const bool shares_rows = std::ranges::any_of(needs, [](const auto& need) { return need.second.y > 0; });
     for (int columns = has_pairs ? 2 : 1; columns <= std::min<int>(kMaxPixelGroup, most_columns); columns *= 2) {
       if (is_last && widest_store(subject, columns) > kMaxStoredBytes) break;
       for (int rows = 1; rows <= (has_loops ? 1 : kMaxRowsInPhase); rows *= 2) {
@@ -114,6 +119,8 @@ struct PhaseOptions {
         // An access takes its turn however few bytes it moves.
         option.work.words *= rows == 1 ? 1 : conflicts;
         option.work.words *= std::max(1.0, 4.0 / static_cast<double>(columns * widest));
+        // Where rows share nothing, more of them only make the code longer.
+        if (!shares_rows) option.slowdown = slowdown_of_code(option.code * static_cast<double>(phases));
         if (option.totals <= kMaxTotals && option.code <= kMaxCode / (static_cast<double>(phases) - 0.4))
           options.push_back(option);
       }
@@ -123,6 +130,13 @@ struct PhaseOptions {
   std::vector<std::pair<std::size_t, Reach>> reads;  ///< Earlier phases, and how far beyond its own area.
   std::vector<Option> options;
 };
+
+std::vector<PhaseOptions> options_of_phases(const Subject& subject, const std::vector<Tile::Layer>& layers,
+                                            std::size_t count) {
+  std::vector<PhaseOptions> phases;
+  for (std::size_t phase = 0; phase < count; ++phase) phases.emplace_back(subject, layers, phase, count);
+  return phases;
+}
 
 int round_down(int a, int step) { return a - (a % step + step) % step; }
 
@@ -159,6 +173,19 @@ std::int64_t room_for_blocks(const Tile& tile, int threads, const Subject& subje
          (tile.shared_bytes + (is_staged(stored) ? staging : 0) + kReservedSharedBytes);
 }
 
+bool has_short_unaligned_runs(const Tile& tile, const Subject& subject) {
+  const auto is_unaligned = [&](const Store& store) { return subject.may_lie_anywhere(store.tensor); };
+  return tile.phases.back().lanes_in_run() < kLanesOfLine && std::ranges::any_of(subject.formula.stores, is_unaligned);
+}
+
+double store_passes_of(const Tile& tile, const Subject& subject) {
+  const Tile::Phase& last = tile.phases.back();
+  const double lanes = last.lanes_in_run();
+  if (has_short_unaligned_runs(tile, subject)) return kUnalignedPassesOfOneLane / lanes;
+  if (lanes <= 2 && is_staged(widest_store(subject, last.columns))) return kLanesOfLine / lanes;
+  return store_passes(subject, last.columns);
+}
+
 /// Picks each phase's patch, from the last phase to the first, since each sets the area of those before it.
 std::optional<Schedule> schedule_tile(Tile tile, int threads, const std::vector<PhaseOptions>& phases,
                                       const Subject& subject, const Target& target) {
@@ -186,7 +213,7 @@ std::optional<Schedule> schedule_tile(Tile tile, int threads, const std::vector<
       const double turns = (3 * busy + static_cast<double>(round_up(patches, threads)) / kWarpSize) / 4;
       // Each byte that crosses the L2 cache once more delays the rest by about a cycle.
       const double caching = (option.store_passes - 1) * written_bytes + (option.passes - 1) * read_bytes;
-      const double cost = turns * (option.work.cycles() + caching * shape.columns * shape.rows);
+      const double cost = turns * (option.work.cycles() * option.slowdown + caching * shape.columns * shape.rows);
       if (cost >= least) continue;
       std::tie(best, least, warps, tile.phases[index]) = std::tuple(&option, cost, busy, shape);
     }
@@ -198,7 +225,7 @@ std::optional<Schedule> schedule_tile(Tile tile, int threads, const std::vector<
                 std::max(needed.right, area.right + reach.x), std::max(needed.bottom, area.bottom + reach.y)};
     }
     const double rounds = std::ceil(warps * kWarpSize / threads);
-    effort.work += best->work * warps;
+    effort.work += best->work * (warps * best->slowdown);
     effort.longest += rounds * best->work.instructions;
     rounds_of_block += rounds * best->work.instructions * threads / kWarpSize;
     code += best->code;
@@ -215,7 +242,7 @@ std::optional<Schedule> schedule_tile(Tile tile, int threads, const std::vector<
   const int spare = static_cast<int>(kRegistersPerSm / (room * threads));
   const int registers = std::max(kWorkingRegisters + static_cast<int>(totals), std::min(spare, kMaxRegisters));
   const std::int64_t blocks = std::min<std::int64_t>(threads_per_sm(registers) / threads, room);
-  effort.stored_columns = tile.phases.back().columns;
+  effort.store_passes = store_passes_of(tile, subject);
   if (threads != kBestThreads) effort.issue_slowdown *= kSlowdownOfOtherBlocks;
   effort.issue_slowdown *= 1 + kSlowdownOfPhase * static_cast<double>(phases.size() - 2);
   effort.resident = static_cast<double>(blocks * threads) / kWarpSize * effort.work.instructions / rounds_of_block;
@@ -223,6 +250,18 @@ std::optional<Schedule> schedule_tile(Tile tile, int threads, const std::vector<
   effort.work.words *= kSlowdownOfSharedMemory;
   effort.work = effort.work * static_cast<double>(element_count({tiles.begin(), tiles.end()}));
   return estimated({std::move(tile), threads, registers}, effort, subject, target);
+}
+
+/// Widths and heights.
+std::vector<std::pair<int, int>> sizes_of_tiles(const Domain& domain) {
+  std::vector<std::pair<int, int>> sizes;
+  for (const int width : {32, 64, 96, 128, 192, 224, 256, 448, 480, 512}) {
+    for (const int height : {8, 16, 32, 64}) {
+      if (width < 2 * std::max<std::int64_t>(domain[0], 32) && height < 2 * std::max<std::int64_t>(domain[1], 8))
+        sizes.emplace_back(width, height);
+    }
+  }
+  return sizes;
 }
 
 }  // namespace
@@ -238,22 +277,36 @@ void add_tiles(const Subject& subject, const Target& target, std::vector<Schedul
   if (tile.layers.empty() || std::ranges::count(tile.layers, Type::i64, &Tile::Layer::type) > 0) return;
   const std::size_t count = std::ranges::max(tile.layers, {}, &Tile::Layer::phase).phase + 2;
   if (count > kMaxPhases) return;
-  std::vector<PhaseOptions> phases;
-  for (std::size_t phase = 0; phase < count; ++phase) phases.emplace_back(subject, tile.layers, phase, count);
+  const std::vector<PhaseOptions> phases = options_of_phases(subject, tile.layers, count);
 
-  const Domain& domain = subject.formula.domain;
-  for (const int width : {32, 64, 96, 128, 192, 224, 256, 448, 480, 512}) {
-    for (const int height : {8, 16, 32, 64}) {
-      if (width >= 2 * std::max<std::int64_t>(domain[0], 32) || height >= 2 * std::max<std::int64_t>(domain[1], 8))
-        continue;
-      tile.width = width;
-      tile.height = height;
-      for (const int threads : {64, 128, 256}) {
-        if (std::optional<Schedule> schedule = schedule_tile(tile, threads, phases, subject, target))
-          schedules.push_back(std::move(*schedule));
-      }
+  for (const std::pair<int, int>& size : sizes_of_tiles(subject.formula.domain)) {
+    std::tie(tile.width, tile.height) = size;
+    for (const int threads : {64, 128, 256}) {
+      if (std::optional<Schedule> schedule = schedule_tile(tile, threads, phases, subject, target))
+        schedules.push_back(std::move(*schedule));
     }
   }
+}
+
+std::optional<Schedule> tile_for_any_rows(const Schedule& aligned, const Subject& subject, const Target& target) {
+  Tile tile = std::get<Tile>(aligned.shape);
+  std::vector<PhaseOptions> phases = options_of_phases(subject, tile.layers, tile.phases.size());
+  // Only a phase that loads its rows several times is slow enough at it to gain from another patch.
+  for (std::size_t index = 0; index < phases.size(); ++index) {
+    std::erase_if(phases[index].options, [&own = tile.phases[index]](const PhaseOptions::Option& option) {
+      return option.passes == 1 && (option.shape.columns != own.columns || option.shape.rows != own.rows);
+    });
+  }
+  tile.shared_bytes = 0;
+  std::optional<Schedule> best = schedule_tile(tile, aligned.threads, phases, subject, target);
+  if (!has_short_unaligned_runs(tile, subject)) return best;
+  for (const std::pair<int, int>& size : sizes_of_tiles(subject.formula.domain)) {
+    if (size.first <= std::get<Tile>(aligned.shape).width) continue;
+    std::tie(tile.width, tile.height) = size;
+    std::optional<Schedule> other = schedule_tile(tile, aligned.threads, phases, subject, target);
+    if (other && (!best || other->microseconds < best->microseconds)) best = std::move(other);
+  }
+  return best;
 }
 
 }  // namespace pipeline_runtime

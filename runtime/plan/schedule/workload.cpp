@@ -76,6 +76,18 @@ Work work_of_load(const Value& load, const Subject& subject) {
   return {unpacking, unpacking, bytes / 4};
 }
 
+/// What a thread's bytes of an unaligned row take more. It follows platform/cuda/codegen/select_any_row.cpp.
+Work work_of_realigning(std::int64_t bytes, std::int64_t size) {
+  const auto words = static_cast<double>(ceil_div(bytes, kWordBytes));
+  const bool is_narrow = size < kWordBytes && size < bytes;
+  const bool by_pairs = is_narrow && bytes % kRowAlignment == 0;
+  const double loads = (by_pairs ? words / 2 : words) + (is_narrow ? 1 : 0);
+  const double more = std::max(loads - static_cast<double>(accesses_for(bytes)), 0.0);
+  const double shifting = is_narrow ? 2 + words + (by_pairs ? words + 2 : 0) : 0;
+  // Each of the warp's loads takes a turn for each line that its lanes reach.
+  return {more + shifting, shifting, more * words};
+}
+
 /// For a row. At the image's edges a few lanes pick other columns, and more do where patches are narrow.
 Work work_of_shuffles(double reach, double words, double columns) {
   const double shuffles = 2 * std::ceil(reach * words);
@@ -128,9 +140,10 @@ bool loops_over_rows(const Stencil& stencil) {
          std::ranges::none_of(stencil.taps, [](const Tap& tap) { return tap.weight == 0; });
 }
 
-Subject::Subject(const Formula& its_formula, const Program& its_program)
+Subject::Subject(const Formula& its_formula, const Program& its_program, FrameRows its_frame_rows)
     : formula(its_formula),
       program(its_program),
+      frame_rows(its_frame_rows),
       pairing(its_formula),
       halo(its_formula.halo()),
       sources(tapped_values(its_formula)) {
@@ -160,6 +173,7 @@ Workload::Workload(const Subject& subject, const std::vector<Value>& roots, Neig
       entry.each = work_of_load(value, subject);
       if (address.channel == 0 && follows_x(address.column))
         entry.loaded_bytes = tensor.layout().channels * size_of(tensor.spec.type);
+      if (subject.may_lie_anywhere(value->number)) entry.unaligned_size = size_of(tensor.spec.type);
       loaded_halo_ = std::max(loaded_halo_, entry.need.y);
     } else if (value->op == Op::window) {
       entry.is_window = true;
@@ -221,6 +235,9 @@ Work Workload::total(int columns, int rows, bool counts_trips) const {
       const double address = entry.need.y > 0 ? 5 : 3;
       const auto accesses = static_cast<double>(accesses_for(columns * entry.loaded_bytes));
       total += Work{address + accesses, address - 1, accesses / 2} * lines;
+      // A patch keeps its rows in both versions, so only a tile's phase counts this as code.
+      if (entry.unaligned_size > 0 && (counts_trips || neighbours_ == Neighbours::in_shared_memory))
+        total += work_of_realigning(columns * entry.loaded_bytes, entry.unaligned_size) * lines;
     }
   }
   return total;

@@ -5,6 +5,7 @@
 #include <functional>
 #include <unordered_map>
 
+#include "runtime/plan/schedule/frame_rows.hpp"
 #include "runtime/plan/schedule/pairing.hpp"
 #include "runtime/program/program.hpp"
 
@@ -33,16 +34,18 @@ bool maps_its_rows(const Value& source, const Program& program);
 
 /// A formula, with what every schedule wants to know of it.
 struct Subject {
-  Subject(const Formula& its_formula, const Program& its_program);
+  Subject(const Formula& its_formula, const Program& its_program, FrameRows its_frame_rows = FrameRows::aligned);
 
   const Formula& formula;
   const Program& program;
+  FrameRows frame_rows;
   Pairing pairing;
   Reach halo;
   std::unordered_map<Value, Reach> sources;  ///< Of taps and windows.
   std::int64_t bytes_read = 0;
   std::int64_t bytes_written = 0;
 
+  [[nodiscard]] bool may_lie_anywhere(TensorId tensor) const { return is_bare(program.tensors[tensor], frame_rows); }
   /// The registers that a pixel of it takes.
   [[nodiscard]] double words_of(const Value& value) const {
     return pairing.fits(value) ? 0.5 : value->is_wide() ? 2 : 1;
@@ -71,11 +74,12 @@ class Workload {
   struct Entry {
     Value value;
     Reach need;
-    Work each;                      ///< For each pixel, besides a window's own arithmetic.
-    double trips = 1;               ///< Of the loops around it.
-    std::int64_t loaded_bytes = 0;  ///< Of a pixel, if it is its first channel's load.
-    Reach shuffled;                 ///< How far around its own pixels it fetches from other lanes.
-    double shuffled_words = 0;      ///< For each of those pixels.
+    Work each;                        ///< For each pixel, besides a window's own arithmetic.
+    double trips = 1;                 ///< Of the loops around it.
+    std::int64_t loaded_bytes = 0;    ///< Of a pixel, if it is its first channel's load.
+    std::int64_t unaligned_size = 0;  ///< Of its elements, if their rows may lie anywhere.
+    Reach shuffled;                   ///< How far around its own pixels it fetches from other lanes.
+    double shuffled_words = 0;        ///< For each of those pixels.
     bool is_window = false;
     bool is_paired = false;
     bool reads_pairs = false;

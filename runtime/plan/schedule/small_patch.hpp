@@ -1,0 +1,47 @@
+// A small patch is shaped by rules, from a few traits of its formula.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+
+#include "runtime/plan/schedule/candidates.hpp"
+
+namespace pipeline_runtime {
+
+/// Operations in a patch, before its pixels share any. See kMaxCode.
+inline constexpr std::int64_t kMaxPatchWork = 6000;
+/// Registers for the totals of a loop.
+inline constexpr int kMaxLoopTotals = 32;
+/// With fewer, an SM has too little to do while loads are on their way.
+inline constexpr std::int64_t kWantedWarpsPerSm = 12;
+
+struct Traits {
+  std::int64_t work = 1;
+  double kept_rows = 0;
+  int folds = 0;
+  Reach halo;
+  std::int64_t widest_pixel = 1;  ///< In bytes, of what is loaded and stored along x.
+  bool is_heavy = false;          ///< Its halo is a small part of its work.
+  bool gathers = false;           ///< Some neighbouring pixels' loads cannot share a vector.
+  bool bends = false;             ///< A gather's column differs from row to row.
+  bool shrinks = false;           ///< Neighbouring pixels' loads lie several pixels apart.
+  bool blends_many_bytes = false;
+  bool transposes = false;
+  bool scatters = false;
+  bool shares_planes = false;
+
+  /// A gather's pixels share little, so all of its work is written out.
+  [[nodiscard]] std::int64_t most_work() const { return gathers ? static_cast<std::int64_t>(kMaxCode) : kMaxPatchWork; }
+};
+
+/// Of one of a formula's cases.
+void add_traits(const Formula& formula, const Program& program, Traits& traits);
+
+/// Changes a patch with no halo lanes from the shape for aligned rows to that for a caller's.
+void reshape_for_any_rows(Patch& patch, const Traits& traits, const Subject& subject, const Target& target);
+
+inline int power_of_two_above(std::int64_t n, int most) {
+  return static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(std::min<std::int64_t>(n, most))));
+}
+
+}  // namespace pipeline_runtime
