@@ -16,6 +16,7 @@ unit_sources = files(
   'unit/infer_test.cpp',
   'unit/parts_test.cpp',
   'unit/plan_test.cpp',
+  'unit/schedule_test.cpp',
 )
 if has_cuda
   unit_sources += files('unit/instruction_test.cpp', 'unit/kernel_cache_test.cpp')

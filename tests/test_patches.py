@@ -1,5 +1,6 @@
-"""The CUDA generator's special ways to load, pack, store and deal out pixels, against NumPy."""
+"""The CUDA generator's special ways to load, pack, store and deal out pixels, against NumPy and OpenCV."""
 
+import cv2
 import numpy as np
 import pytest
 from harness import assert_close, assert_same_bytes
@@ -50,3 +51,31 @@ def test_patches_whose_height_is_no_power_of_two(run, reach, rows):
     assert_close(results(run, image, b={"op": "stencil", "points": points})["b"], expected)
     if run.backend != "cuda":
         assert f"a thread computes 4x{rows} pixels" in run.call("--explain=cuda").stdout
+
+
+@pytest.mark.parametrize(
+    "kind, method, size, rows",
+    [
+        ("rgb8", "linear", "135x1080", 6),
+        ("mono8", "cubic", "225x1800", 5),
+        ("mono16", "nearest", "144x1920", 8),
+        ("rgb8", "cubic", "135x1080", 3),
+    ],
+)
+def test_a_resizes_patch_holds_whole_periods_of_rows(run, kind, method, size, rows):
+    channels = (3,) if kind == "rgb8" else ()
+    image = RANDOM.randint(0, 1 << 16, (720, 90, *channels)).astype("u2" if kind == "mono16" else "u1")
+    run.write({"a": image}, [{"name": "b", "op": "resize", "size": size, "method": method}], ["b"])
+    assert "every output has the same bytes" in run.call("--verify", "--frames", 1).stderr
+    if run.backend != "cuda":
+        assert f"x{rows} pixels" in run.call("--explain=cuda").stdout
+
+
+@pytest.mark.parametrize("dtype, shape, side", [("f4", (70, 251), 63), ("u2", (250, 205), 45)])
+def test_a_large_ellipse_streams_its_rows_from_shared_memory(run, dtype, shape, side):
+    image = RANDOM.randint(0, 1 << 16, shape).astype(dtype)
+    footprint = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
+    got = results(run, image, b={"op": "erode", "shape": "ellipse", "size": side})["b"]
+    assert_same_bytes(got, cv2.erode(image, footprint))
+    if run.backend != "cuda":
+        assert "that stream their rows" in run.call("--explain=cuda").stdout

@@ -2,18 +2,10 @@
 #include <numeric>
 
 #include "tests/library/host.hpp"
+#include "tests/library/rows_cases.hpp"
 
 namespace pipeline_runtime {
 namespace {
-
-struct RowsCase {
-  const char* name;
-  const char* input;
-  const char* stages;
-  std::size_t element = 1;  ///< The bytes of the widest element, in or out.
-};
-
-void PrintTo(const RowsCase& tested, std::ostream* out) { *out << tested.name; }
 
 /// Rows at an offset and with padding, in the shortest buffer in which they are used in place.
 class Laid {
@@ -49,8 +41,7 @@ class EnqueueAnyRows : public testing::TestWithParam<RowsCase> {};
 
 TEST_P(EnqueueAnyRows, GivesTheSameBytesAndCopiesNothing) {
   const RowsCase& tested = GetParam();
-  Description description = parse(std::string("inputs: {a: ") + tested.input + "}\nstages: [" + tested.stages +
-                                  "]\noutputs: [b]\nruntime: {in_flight: 1}");
+  Description description = parse(tested.pipeline());
   Host host;
   Pipeline pipeline(description);
   description.set("runtime.backend", "cpu");
@@ -59,8 +50,10 @@ TEST_P(EnqueueAnyRows, GivesTheSameBytesAndCopiesNothing) {
   const TensorInfo& input = pipeline.inputs()[0];
   const View dense = View::dense(nullptr, input);
 
+  std::vector<std::pair<std::size_t, std::size_t>> layouts = {{1, 1}, {0, 4}, {0, 0}, {2, 4}, {8, 0}};
+  if (*tested.schedule != '\0') layouts.resize(2);  // It is large, and the stand-in slow.
   std::size_t seed = 0;
-  for (const auto& [offset, padding] : {std::pair<std::size_t, std::size_t>{0, 0}, {1, 1}, {2, 4}, {8, 0}, {0, 4}}) {
+  for (const auto& [offset, padding] : layouts) {
     SCOPED_TRACE(++seed);
     std::vector<std::uint8_t> samples = noise(dense.rows * dense.row_bytes, seed);
     for (std::size_t i = 3; input.type == Type::f32 && i < samples.size(); i += 4) samples[i] = 0x3F;  // Never NaN.
@@ -89,33 +82,8 @@ TEST_P(EnqueueAnyRows, GivesTheSameBytesAndCopiesNothing) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    EnqueueAnyRows, EnqueueAnyRows,
-    testing::Values(RowsCase{"map", "{format: mono8, size: 531x5}", "{name: b, op: threshold, value: 99}"},
-                    RowsCase{"narrow", "{format: mono8, size: 2x3}", "{name: b, op: flip}"},
-                    RowsCase{"thirds", "{format: rgb8, size: 267x9}", "{name: b, op: gaussian, size: 3}"},
-                    RowsCase{"wide", "{format: mono16, size: 64x9}", "{name: b, op: erode}", 2},
-                    RowsCase{"planes", "{format: nv12, size: 70x10}", "{name: b, op: color, to: rgb8}"},
-                    RowsCase{"gathered_planes", "{format: nv12, size: 70x10}",
-                             "{op: color, to: rgb8}, {name: b, op: resize, size: 23x3}"},
-                    RowsCase{"run", "{format: rgb8, size: 61x7}", "{name: b, op: pad, left: 5, right: 2}"},
-                    RowsCase{"gather", "{format: rgb8, size: 141x9}",
-                             "{name: b, op: warp, size: 131x4, matrix: [[1, 0.1, -2], [0, 1, -1.5]]}"},
-                    RowsCase{"tile", "{format: mono8, size: 75x21}", "{name: b, op: box, size: 31}"},
-                    RowsCase{"lanes_down", "{format: mono16, size: 1100x70}", "{name: b, op: box, size: 45}", 2},
-                    RowsCase{"few_lanes", "{format: mono8, size: 19x150}", "{name: b, op: rotate, degrees: 90}"},
-                    RowsCase{"stacked_warps", "{type: f32, shape: [70, 45]}", "{name: b, op: transpose}", 4},
-                    RowsCase{"six_bytes", "{format: rgb8, size: 403x70}", "{name: b, op: box, size: 63}"},
-                    RowsCase{"six_rows", "{format: mono8, size: 1030x410}", "{name: b, op: pyr_down}"},
-                    RowsCase{"tall_gather", "{format: rgb8, size: 261x99}",
-                             "{name: b, op: warp, matrix: [[1, 0.1, -2], [0.1, 1, -1.5]]}"},
-                    RowsCase{"many_words", "{format: mono8, size: 270x5}", "{name: b, op: color, to: rgba8}"},
-                    RowsCase{"whole_patches", "{format: mono8, size: 264x9}", "{name: b, op: gaussian, size: 5}"},
-                    RowsCase{"spare_words", "{format: rgb8, size: 257x3}", "{name: b, op: color, to: mono8}"},
-                    RowsCase{"pairs", "{format: yuyv, size: 270x7}", "{op: color, to: mono8}, {name: b, op: pyr_down}"},
-                    RowsCase{"sectors", "{format: rgb8, size: 133x3}", "{name: b, op: convert, type: f32}", 4},
-                    RowsCase{"slide", "{type: f32, shape: [21, 75]}", "{name: b, op: laplacian, iterations: 6}", 4}),
-    testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(EnqueueAnyRows, EnqueueAnyRows, testing::ValuesIn(kRowsCases),
+                         testing::PrintToStringParamName());
 
 TEST(EnqueueTightRows, CopiesThoseThatAKernelWouldLoadBeyond) {
   Host host;

@@ -117,12 +117,19 @@ DEVICE u8* shared_memory() {
   return bytes;
 }
 
+DEVICE u8* held_in_register(u8* shared) { return shared; }
+
 template <class T>
 DEVICE T* in_shared_memory(const u8* address) {
   const u64 offset = address - shared_start;
   if (offset % sizeof(T) != 0 || offset >= shared_bytes || offset + sizeof(T) > shared_bytes)
     lane->check_access(address, sizeof(T), false);  // It lies in no allocation, so this faults.
   return reinterpret_cast<T*>(const_cast<u8*>(address));
+}
+
+template <class T>
+DEVICE T read_shared_vector(const u8* address) {
+  return *in_shared_memory<T>(address);
 }
 
 DEVICE void prefetch_global(const u8*) {}

@@ -20,7 +20,7 @@ TRIES = 3
 
 
 def seconds_of(ours: Ours, workload: Workload) -> float:
-    command = [str(ours.binary), str(ours.write(workload)), f"--compile={ARCHITECTURE}"]
+    command = ours.compile_command(workload, ARCHITECTURE)
     times: list[float] = []
     while not times or (min(times) > LONG_SECONDS and len(times) < TRIES):
         with tempfile.TemporaryDirectory() as cache:

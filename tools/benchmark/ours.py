@@ -42,11 +42,14 @@ class Ours:
         path.write_text("inputs: {a: {type: u8, shape: [1]}}\noutputs: [a]\n")
         return path
 
+    def compile_command(self, workload: Workload, architecture: str, stem: str = "p") -> list[str]:
+        return [str(self.binary), str(self.write(workload, stem)), f"--compile={architecture}"]
+
     def compile(self, workloads: list[Workload], architecture: str) -> None:
         """Fills the kernel cache on all cores. What fails here fails again when it is run, and is reported then."""
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
             for index, workload in enumerate(workloads):
-                command = [str(self.binary), str(self.write(workload, f"p{index}")), f"--compile={architecture}"]
+                command = self.compile_command(workload, architecture, f"p{index}")
                 pool.submit(subprocess.run, command, cwd=self.folder, capture_output=True)
 
     def report(self, pipeline: Path, *options: str) -> Any:

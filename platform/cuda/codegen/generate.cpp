@@ -76,6 +76,7 @@ class Generator {
         formula_(formula),
         program_(program),
         warps_(schedule.threads / kWarpSize) {
+    context.waits_for_memory = schedule.waits_for_memory;
     context.staging = place_staging(formula, schedule, context.memory);
     copies = place_accumulators(formula, schedule, program, context.staging.end);
   }
@@ -135,10 +136,10 @@ class Generator {
       parts.instructions += count_instructions(code) * static_cast<double>(threads);
       parts.definitions += fmt::format(
           "\nstruct Phase{} {{\n  static constexpr i32 kColumns = {}, kLeft = {}, kAcross = {}, kDown = {}, "
-          "kInterleave = {}, kLanesInRun = {};\n"
+          "kInterleave = {}, kLanesInRun = {}, kHaloLanes = {};\n"
           "  static constexpr bool kIsLast = {};\n\n{}}};\n",
-          index, phase.columns, phase.area.left, phase.across(), phase.down(), phase.interleave, lanes, is_last,
-          fmt::format(fmt::runtime(kFunction), "compute", text_of(code)));
+          index, phase.columns, phase.area.left, phase.across(), phase.down(), phase.interleave, lanes,
+          phase.halo_lanes, is_last, fmt::format(fmt::runtime(kFunction), "compute", text_of(code)));
       body +=
           fmt::format("    run_phase<Body, Phase{}>(view, parameter, at, shared);\n", index) + borders_of(tile, index);
     }
@@ -191,9 +192,9 @@ class Generator {
     std::string fills;
     for (const Tile::Layer& layer : tile.layers) {
       if (layer.phase != phase) continue;
-      fills += fmt::format("      fill_border<Body, {}, Border::{}, {}, {}, {}>(at, kArea, shared + {});\n",
+      fills += fmt::format("      fill_border<Body, {}, Border::{}, {}, {}, {}, {}>(at, kArea, shared + {});\n",
                            size_of(layer.type), name_of(layer.border), layer.reach.x, layer.reach.y, layer.pitch,
-                           layer.offset + (area.left - layer.first_column) * size_of(layer.type));
+                           layer.skewed_rows, layer.offset + (area.left - layer.first_column) * size_of(layer.type));
     }
     if (fills.empty()) return {};
     return fmt::format(

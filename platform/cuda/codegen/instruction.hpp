@@ -63,6 +63,7 @@ namespace pipeline_runtime::cuda {
   X(shuffle, 1, 1, "shuffle<$a, $t>($0)") \
   X(all_lanes, 1, 1, "all_lanes($0)") \
   X(address, 2, 1, "view[$a].$s($0, $1)") \
+  X(below, 1, 1, "view[$a].below($0, $b)") \
   X(low_bits, 1, 0, "low_bits($0)") \
   X(round_down, 1, 1, "round_down<$a>($0)") \
   X(splits_words, 0, 1, "splits_words(view[$a])") \

@@ -163,8 +163,8 @@ class PatchSelector {
             {select(as_owner(store.condition)), select(store.row), place},
             context_.signature.view_of(store.tensor),
             bytes,
-            rows.bare_row_bytes ? fmt::format("write_into_any_row<{}, {}, {}, {}>", bytes, staging.lanes,
-                                              size_of(rows.type), *rows.bare_row_bytes)
+            rows.bare_row_bytes ? fmt::format("write_into_any_row<{}, {}, {}, {}, {}>", bytes, staging.lanes,
+                                              size_of(rows.type), *rows.bare_row_bytes, context_.waits_for_memory)
                                 : fmt::format("write_staged<{}, {}>", bytes, staging.lanes)};
   }
 

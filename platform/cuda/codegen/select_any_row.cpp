@@ -5,10 +5,9 @@
 namespace pipeline_runtime::cuda {
 namespace {
 
-/// Lanes that lie whole vectors apart meet in the L1 cache's banks, and take as long for a word as for two.
-std::int64_t bytes_of_piece(const VectorLoad& load) {
-  const bool is_far_apart = load.words.empty() && load.base->multiple % kRowAlignment == 0;
-  return is_far_apart && load.bytes >= kPairBytes ? kPairBytes : kWordBytes;
+/// A run's place is not known to be aligned at all.
+std::int64_t piece_of(const VectorLoad& load) {
+  return bytes_of_piece(load.bytes, load.words.empty() ? load.base->multiple : 1);
 }
 
 /// The whole pieces of a byte's constant part. They are left out of its address, so that a thread's pieces share that.
@@ -28,6 +27,12 @@ Value kept_inside(const Value& byte, std::int64_t last, std::int64_t slack) {
   return is_spare && byte->range.low >= 0 ? min(base, before) + offset : clamp(byte, 0, last);
 }
 
+/// After any other row, the next one's bytes may be loaded.
+bool may_be_last(const Value& row, const Rows& rows) {
+  const std::int64_t count = element_count(rows.shape) * size_of(rows.type) / rows.bare_row_bytes.value();
+  return rows.second_plane_row || row->range.high >= count - 1;
+}
+
 }  // namespace
 
 Id ValueSelector::splits_words(TensorId tensor) {
@@ -38,12 +43,22 @@ Id ValueSelector::splits_words(TensorId tensor) {
   return code_.add({Opcode::bit_or, Kind::boolean, {of_plane(false), of_plane(true)}});
 }
 
+/// Whatever the pitch, rows start at the same place in their pieces every few rows. So a tall patch rounds only its
+/// first few addresses, and keeps only their shifts.
+std::int64_t ValueSelector::rows_after_its_like(const VectorLoad& load) const {
+  const Rows rows = context_.memory[load.tensor];
+  const auto [base, offset] = split_offset(load.row);
+  if (!context_.is_terse || rows.second_plane_row || base->is_constant()) return 0;
+  const std::int64_t period = piece_of(load) / size_of(rows.type);
+  return std::max<std::int64_t>(base->range.low + offset, 0) / period * period;
+}
+
 /// Counted from the start of the piece that holds the vector's first byte.
 Id ValueSelector::aligned_word(const VectorLoad& load, std::int64_t index) {
   const Rows rows = context_.memory[load.tensor];
   const std::int64_t size = size_of(rows.type);
   const std::int64_t row_bytes = rows.bare_row_bytes.value();
-  const std::int64_t piece = bytes_of_piece(load);
+  const std::int64_t piece = piece_of(load);
   const std::int64_t skipped = index * kWordBytes / piece * piece;
   Value byte = load.base + load.offset + skipped;
   // Rows that start on words need no word after a vector, and any others have room for one after their end.
@@ -52,11 +67,15 @@ Id ValueSelector::aligned_word(const VectorLoad& load, std::int64_t index) {
   if (!may_follow_row) byte = kept_inside(byte, row_bytes - size, piece - size);
 
   const std::int64_t offset = whole_pieces(byte, piece);
-  const Id start =
-      code_.add({Opcode::round_down, Kind::other, {address(load.tensor, rows, load.row, byte - offset)}, piece});
+  const std::int64_t below = rows_after_its_like(load);
+  Id start = code_.add(
+      {Opcode::round_down, Kind::other, {address(load.tensor, rows, load.row - below, byte - offset)}, piece});
+  if (below > 0)
+    start = code_.add({Opcode::below, Kind::other, {start}, context_.signature.view_of(load.tensor), below});
   const Id loaded =
-      may_follow_row ? code_.add({Opcode::load_word_if, Kind::other, {start, splits_words(load.tensor)}, piece, offset})
-                     : code_.add({Opcode::load, Kind::other, {start}, piece, offset});
+      may_follow_row && may_be_last(load.row, rows)
+          ? code_.add({Opcode::load_word_if, Kind::other, {start, splits_words(load.tensor)}, piece, offset})
+          : code_.add({Opcode::load, Kind::other, {start}, piece, offset});
   return code_.add({Opcode::word, Kind::i32, {loaded}, index - skipped / kWordBytes});
 }
 
@@ -70,9 +89,11 @@ Id ValueSelector::word_of_any_row(const VectorLoad& load, std::int64_t word) {
     return code_.add({Opcode::word, Kind::i32, {code_.add(access(load.tensor, load.row, byte, bytes, false))}});
   }
 
-  const std::int64_t piece = bytes_of_piece(load);
+  const std::int64_t piece = piece_of(load);
   const Id shift = code_.add(
-      {Opcode::low_bits, Kind::i32, {address(load.tensor, rows, load.row, first - whole_pieces(first, piece))}});
+      {Opcode::low_bits,
+       Kind::i32,
+       {address(load.tensor, rows, load.row - rows_after_its_like(load), first - whole_pieces(first, piece))}});
   const auto around = [&](std::int64_t index) {
     if (piece == kWordBytes) return aligned_word(load, index);
     const Id is_odd = code_.add({Opcode::bit_and, Kind::boolean, {shift, code_.constant(kWordBytes)}});

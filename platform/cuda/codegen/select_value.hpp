@@ -20,6 +20,7 @@ struct KernelContext {
   Staging staging;
   /// Whether all of its addresses use skip_rows_tersely, which pays where each loaded row is soon used up.
   bool is_terse = false;
+  bool waits_for_memory = false;                        ///< So that instructions are well spent on saving traffic.
   std::vector<std::shared_ptr<const Stencil>> weights;  ///< The tables that its source must hold.
 };
 
@@ -58,6 +59,7 @@ class ValueSelector {
   Id word_of_any_row(const VectorLoad& load, std::int64_t word);
   Id aligned_word(const VectorLoad& load, std::int64_t index);
   Id splits_words(TensorId tensor);
+  [[nodiscard]] std::int64_t rows_after_its_like(const VectorLoad& load) const;
 
   // select_arithmetic.cpp
   Id arithmetic(const Value& value, std::vector<Id> operands);

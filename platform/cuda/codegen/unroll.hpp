@@ -58,9 +58,12 @@ struct Unrolled {
   [[nodiscard]] Unrolled transformed(const std::function<Value(const Value&)>& transform) const;
 };
 
+class PhasePlace;
+
 Unrolled unroll_patch(const Subject& subject, const Patch& patch);
 Unrolled unroll_slide(const Subject& subject, const Slide& slide);
 Unrolled unroll_phase(const Subject& subject, const Tile& tile, std::size_t phase, const KernelMemory& memory);
+Unrolled unroll_shuffling_phase(const Subject& subject, const Tile::Phase& shape, const PhasePlace& place);
 
 /// The formula's stores and scatters, for each row of a patch.
 std::vector<PatchRow> unroll_results(Pixels& pixels, const Value& is_owned, bool lanes_share_rows);

@@ -1,9 +1,8 @@
-// The two schedules that keep a patch's neighbours in registers: its own for the rows above and below, and those of the
+// The schedules that keep a patch's neighbours in registers: its own for the rows above and below, and those of the
 // next lanes for the columns beside.
 #include <map>
 
-#include "platform/cuda/codegen/pairs.hpp"
-#include "platform/cuda/codegen/unroll.hpp"
+#include "platform/cuda/codegen/phase_place.hpp"
 #include "runtime/formula/scalar.hpp"
 #include "runtime/plan/schedule/candidates.hpp"
 
@@ -160,7 +159,34 @@ class StripPixels final : public WarpPixels {
   std::vector<std::pair<Value, Spot>> kept_;
 };
 
+/// A streamed patch whose rows lie in a tile's layers.
+class LayeredPixels final : public WarpPixels {
+ public:
+  LayeredPixels(const Subject& its_subject, const Tile::Phase& shape, const PhasePlace& place)
+      : WarpPixels(its_subject, {shape.columns, shape.rows}, place.patch(), true), place_(place) {}
+
+ private:
+  Value neighbour(const Value& reader, Spot spot) override {
+    if (const std::optional<std::size_t> layer = place_.find_layer(reader[0], reader->border))
+      layers_.emplace(with_mapped_rows(reader), *layer);
+    return WarpPixels::neighbour(reader, spot);
+  }
+
+  std::optional<Value> recall(const Value& value, Spot spot) override {
+    const auto layer = layers_.find(value);
+    return layer == layers_.end() ? std::nullopt : std::optional(place_.read(layer->second, spot));
+  }
+
+  const PhasePlace& place_;
+  std::unordered_map<Value, std::size_t> layers_;  ///< By their sources, as those are mapped.
+};
+
 }  // namespace
+
+Unrolled unroll_shuffling_phase(const Subject& subject, const Tile::Phase& shape, const PhasePlace& place) {
+  LayeredPixels pixels(subject, shape, place);
+  return {unroll_results(pixels, coordinate(PlaceAxis::is_owned, {0, 1}), true)};
+}
 
 Unrolled unroll_patch(const Subject& subject, const Patch& patch) {
   WarpPixels pixels(subject, patch, position_in(patch.patches(subject.formula.domain)), patch.is_streamed);

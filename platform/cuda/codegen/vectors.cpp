@@ -30,7 +30,10 @@ struct Access {
   }
 
   /// The widest aligned vector that holds it.
-  [[nodiscard]] std::int64_t width() const { return std::max(std::gcd(start.base->multiple, kRowAlignment), size); }
+  [[nodiscard]] std::int64_t width() const {
+    const std::int64_t widest = std::max(std::gcd(start.base->multiple, kRowAlignment), size);
+    return is_bare && size < kWordBytes && is_loaded_singly(widest, size) ? size : widest;
+  }
   [[nodiscard]] std::int64_t aligned() const { return scalar::floor_divide(start.offset, width()) * width(); }
   [[nodiscard]] Key vector() const { return {tensor, row->identity, start.base->identity, aligned()}; }
   [[nodiscard]] Key run() const { return {tensor, row->identity, free_start.base->identity, 0}; }
@@ -60,9 +63,7 @@ void add_run(const std::vector<const Access*>& run, Vectors& vectors) {
   }
   const std::int64_t bytes = used.high - used.low + 1;
   const std::int64_t words = ceil_div(bytes + kWordBytes - any.size, kWordBytes);
-  // In a caller's rows, a vector that is shorter than a word has an address of its own, and may straddle two.
-  const std::int64_t loads_of_each = any.is_bare && any.size < any.width() && any.width() < kWordBytes ? 2 : 1;
-  if (any.size >= kWordBytes || 3 * words > 2 * loads_of_each * std::ssize(otherwise)) return;
+  if (any.size >= kWordBytes || 3 * words > 2 * std::ssize(otherwise)) return;
 
   VectorLoad load{any.tensor, any.row, any.free_start.base, used.low, bytes};
   for (std::int64_t i = 0; i < words; ++i)

@@ -13,6 +13,7 @@ struct View {
 
   DEVICE u8* at(u32 row, i64 offset) const { return skip_rows(data + offset, row, pitch); }
   DEVICE u8* tersely_at(u32 row, i64 offset) const { return skip_rows_tersely(data + offset, row, pitch); }
+  DEVICE u8* below(u8* address, u32 rows) const { return skip_rows_tersely(address, rows, pitch); }
   /// What lies some rows below an address, which may be beyond the tensor.
   DEVICE void prefetch(u8* address, u32 rows) const { prefetch_global(skip_rows(address, rows, pitch)); }
 };
@@ -50,7 +51,8 @@ template <int kBytes>
 DEVICE Vector<kBytes> read_shared(const u8* address) {
   if constexpr (kBytes == 1) return {{*in_shared_memory<u8>(address)}};
   if constexpr (kBytes == 2) return {{*in_shared_memory<u16>(address)}};
-  if constexpr (kBytes >= 4) return in_shared_memory<Aligned<kBytes>>(address)->vector;
+  if constexpr (kBytes == 4) return {{*in_shared_memory<u32>(address)}};
+  if constexpr (kBytes > 4) return read_shared_vector<Aligned<kBytes>>(address).vector;
 }
 
 template <int kBytes>

@@ -21,7 +21,7 @@ DEVICE bool splits_words(const View& view) { return (low_bits(view.data) | view.
 template <int kTotal, int kLanes, int kBytes>
 DEVICE void write_vectors(const StagedRow& staged) {
   const i32 own = staged.lane * kBytes;
-  u8* last_byte = staged.target<true>(own + kBytes - 1);
+  u8* last_byte = staged.target(own + kBytes - 1);
   const u32 skipped = ~low_bits(last_byte);  // Modulo kBytes.
   const u8* source = staged.bytes + (own | (skipped & (kBytes - 4)));
 #pragma unroll
@@ -36,8 +36,10 @@ DEVICE void write_vectors(const StagedRow& staged) {
   }
 }
 
-/// Whole words, from the first that starts a sector of kSector bytes.
-template <int kTotal, int kLanes, int kSector>
+constexpr int kSector = 32;
+
+/// Whole words, from the first that starts a sector.
+template <int kTotal, int kLanes>
 DEVICE void write_sectors(const StagedRow& staged) {
   const i32 own = staged.lane * 4;
   u8* last_word = staged.target(own | (kSector - 4));
@@ -59,20 +61,21 @@ DEVICE void write_ends(const StagedRow& staged) {
     const i32 offset = own < kHead ? own : staged.length - kHead - kTail + own;
     const bool is_inside = u32(offset) < u32(staged.length);
     const i32 place = is_inside ? offset : 0;
-    write_global<kElement>(staged.is_wanted && is_inside, staged.target<(kElement < 4)>(place),
+    write_global<kElement>(staged.is_wanted && is_inside, staged.target(place),
                            read_shared<kElement>(staged.bytes + place).word);
   }
 }
 
-/// The tensor's row may end inside the run's last patch.
-template <int kTotal, int kLanes, int kElement, i64 kRowBytes>
+/// The tensor's row may end inside the run's last patch. Whole sectors take more instructions, and less of the memory.
+template <int kTotal, int kLanes, int kElement, i64 kRowBytes, bool kWaitsForMemory>
 DEVICE void write_into_any_row(StagedRow staged) {
   if (kRowBytes % kTotal != 0 && staged.length > 0 && staged.start + staged.length > kRowBytes)
     staged.length -= kTotal - kRowBytes % kTotal;
-  if constexpr (kElement >= 4) {
-    constexpr int kSector = kLanes < 8 ? 4 : 32;
-    write_sectors<kTotal, kLanes, kSector>(staged);
+  if constexpr (kElement >= 4 && kWaitsForMemory && 4 * kLanes >= kSector) {
+    write_sectors<kTotal, kLanes>(staged);
     write_ends<4, kLanes, kSector - 4, 0>(staged);
+  } else if constexpr (kElement >= 4) {
+    write_staged<kTotal, kLanes, 4>(staged);
   } else {
     constexpr int kBytes = kTotal % 8 == 0 ? 8 : 4;  // Wider ones would meet in the banks of shared memory.
     constexpr bool kEndsOnVector = kTotal % kBytes == 0 && kRowBytes % kBytes == 0;

@@ -92,9 +92,28 @@ DEVICE u8* shared_memory() {
   return reinterpret_cast<u8*>(vectors);
 }
 
+/// On sm_90, each conditional store would otherwise fetch this address from a special register.
+DEVICE u8* held_in_register(u8* shared) {
+  u32 address = __cvta_generic_to_shared(shared);
+  asm volatile("" : "+r"(address));
+  return static_cast<u8*>(__cvta_shared_to_generic(address));
+}
+
 template <class T>
 DEVICE T* in_shared_memory(const u8* address) {
   return reinterpret_cast<T*>(const_cast<u8*>(address));
+}
+
+/// As one of CUDA's own vector types. The compiler loads any other word by word, unless it can prove the alignment.
+template <class T>
+DEVICE T read_shared_vector(const u8* address) {
+  if constexpr (sizeof(T) == 16) {
+    const uint4 words = *in_shared_memory<uint4>(address);
+    return {words.x, words.y, words.z, words.w};
+  } else {
+    const uint2 words = *in_shared_memory<uint2>(address);
+    return {words.x, words.y};
+  }
 }
 
 /// Into the L2 cache. No address faults.

@@ -11,7 +11,6 @@ struct Run {
   u32 lane;   ///< This thread's place, counted from the first that owns a patch.
   i32 first;  ///< The patches along x that they own.
   i32 count;
-  bool is_in_rounds;  ///< Of a tile's phase.
 };
 
 /// A row of a run's patches, on its way from shared memory to a tensor.
@@ -23,13 +22,8 @@ struct StagedRow {
   View view;
   u32 row;
   i64 start;  ///< In that row.
-  bool is_in_rounds;
 
-  /// Narrow elements have two addresses in a row. Unless those are terse, a loop keeps their columns' parts.
-  template <bool kIsNarrow = false>
-  DEVICE u8* target(i32 offset) const {
-    return kIsNarrow && is_in_rounds ? view.at(row, start + u32(offset)) : view.tersely_at(row, start + u32(offset));
-  }
+  DEVICE u8* target(i32 offset) const { return view.tersely_at(row, start + u32(offset)); }
 };
 
 /// Puts a thread's kTotal bytes in their place among its run's.
@@ -38,14 +32,12 @@ DEVICE StagedRow stage(bool is_wanted, View view, u32 row, const Run& run, u8* s
   sync_warp();
   store_shared<kTotal>(true, staging + run.lane * kTotal, bytes);
   sync_warp();
-  return {staging,         run.count * kTotal, i32(run.lane), is_wanted, view, row, i64(u64(u32(run.first)) * kTotal),
-          run.is_in_rounds};
+  return {staging, run.count * kTotal, i32(run.lane), is_wanted, view, row, i64(u64(u32(run.first)) * kTotal)};
 }
 
-/// Into one of our own tensors, where each of a thread's accesses is aligned.
-template <int kTotal, int kLanes>
+/// Into a row where the run starts at a multiple of kBytes.
+template <int kTotal, int kLanes, int kBytes = kAccessBytes<kTotal>>
 DEVICE void write_staged(const StagedRow& staged) {
-  constexpr int kBytes = kAccessBytes<kTotal>;
   const i32 own = staged.lane * kBytes;
   u8* address = staged.target(own);
 #pragma unroll

@@ -36,12 +36,15 @@ DEVICE bool crosses_edge(const Place& tile, Area area) {
 }
 
 /// Fills the elements of a layer that lie outside the image, as far as its readers reach, from those inside.
-template <class Body, int kBytes, Border kBorder, i32 kReachX, i32 kReachY, i32 kPitch>
+template <class Body, int kBytes, Border kBorder, i32 kReachX, i32 kReachY, i32 kPitch, i32 kSkewedRows>
 DEVICE void fill_border(const Place& tile, Area area, u8* layer) {
   const i32 left = tile.x * Body::kWidth + area.left;
   const i32 top = tile.y * Body::kHeight + area.top;
   const i32 width = area.right - area.left;
   const i32 height = area.bottom - area.top;
+  const auto element_at = [&](i32 column, i32 row) {
+    return layer + row * kPitch + (kSkewedRows > 0 ? u32(row) / kSkewedRows * 16 : 0) + column * kBytes;
+  };
   const auto fill = [&](i32 x, i32 y) {
     if (u32(x - left) >= u32(width) || u32(y - top) >= u32(height) || x < -kReachX || y < -kReachY ||
         x >= Body::kImageWidth + kReachX || y >= Body::kImageHeight + kReachY) {
@@ -53,9 +56,9 @@ DEVICE void fill_border(const Place& tile, Area area, u8* layer) {
       const i32 row = through_border<kBorder, Body::kImageHeight, kReachY>(y) - top;
       // Only a pixel beyond the image would read one that the area does not hold.
       if (u32(column) >= u32(width) || u32(row) >= u32(height)) return;
-      element = read_shared<kBytes>(layer + row * kPitch + column * kBytes);
+      element = read_shared<kBytes>(element_at(column, row));
     }
-    write_shared<kBytes>(layer + (y - top) * kPitch + (x - left) * kBytes, element.word);
+    write_shared<kBytes>(element_at(x - left, y - top), element.word);
   };
   const auto outside = [](i32 index, i32 reach, i32 extent) {
     return index < reach ? index - reach : extent + index - reach;
@@ -76,10 +79,15 @@ DEVICE void fill_border(const Place& tile, Area area, u8* layer) {
 template <class Phase>
 DEVICE Run run_in_tile(i32 column, i32 left_patch, i32 patches_x, bool has_row) {
   constexpr u32 kInterleaved = Phase::kInterleave * Phase::kLanesInRun;
+  if constexpr (Phase::kHaloLanes > 0) {
+    const i32 first = left_patch + Phase::kHaloLanes;
+    return {thread_index() / kWarpSize, u32(column - Phase::kHaloLanes) % kWarpSize, first,
+            least(Phase::kAcross - 2 * Phase::kHaloLanes, patches_x - first)};
+  }
   const i32 lane = column % Phase::kLanesInRun;
   const i32 count = least(Phase::kAcross, patches_x - left_patch) - (column - lane);
   return {thread_index() / kInterleaved * Phase::kInterleave + thread_index() % Phase::kInterleave, u32(lane),
-          left_patch + column - lane, has_row ? least(greatest(count, 0), Phase::kLanesInRun) : 0, true};
+          left_patch + column - lane, has_row ? least(greatest(count, 0), Phase::kLanesInRun) : 0};
 }
 
 /// Whole warps take the patches, since a patch may shuffle. Spare lanes fill up the last run of each row.
@@ -102,7 +110,8 @@ DEVICE void run_phase(const View* view, const u32* parameter, const Place& tile,
     at.row = i32(patch / (Phase::kInterleave * kAcross) * Phase::kInterleave + patch % Phase::kInterleave);
     const i32 x = left_patch + at.column;
     at.x = least(greatest(x, 0), kPatchesX - 1);
-    at.is_owned = has_row && column == at.column && (!Phase::kIsLast || x < kPatchesX);
+    at.is_owned = has_row && u32(column - Phase::kHaloLanes) < Phase::kAcross - 2 * Phase::kHaloLanes &&
+                  (!Phase::kIsLast || x < kPatchesX);
     at.run = run_in_tile<Phase>(column, left_patch, kPatchesX, has_row);
     Phase::compute(view, parameter, at, shared);
   }
@@ -114,6 +123,7 @@ struct Tiles {
   using Body = GeneratedBody;
 
   static DEVICE Place deal(const View* view, const u32* parameter, u8* shared) {
+    shared = held_in_register(shared);
     for (u32 tile = block_index(); tile < Body::kTiles; tile += block_count()) {
       const u32 plane = tile / (Body::kTilesX * Body::kTilesY);
       const Place at = {i32(tile % Body::kTilesX), i32(tile / Body::kTilesX % Body::kTilesY), i32(plane % Body::kDepth),

@@ -41,9 +41,13 @@ int halo_lanes_for(Reach halo, int columns, const Domain& domain);
 
 /// The patch that suits maps, gathers and small stencils; nothing for a formula that reaches too far or keeps too much.
 std::optional<Schedule> small_patch(const Subject& subject, const Target& target);
+/// Those that fit a thread, if all that is read above or below can be loaded there.
+std::vector<Patch> streamed_patches(const Subject& subject, const Workload& workload);
+Schedule schedule_streamed(const Patch& patch, const Workload& workload, const Subject& subject, const Target& target);
 void add_streamed_patches(const Subject& subject, const Target& target, std::vector<Schedule>& schedules);
 void add_slides(const Subject& subject, const Target& target, std::vector<Schedule>& schedules);
 void add_tiles(const Subject& subject, const Target& target, std::vector<Schedule>& schedules);
+void add_tiles_of_patches(const Subject& subject, const Target& target, std::vector<Schedule>& schedules);
 /// Like the aligned one, but for what a caller's rows make too slow.
 std::optional<Schedule> tile_for_any_rows(const Schedule& aligned, const Subject& subject, const Target& target);
 

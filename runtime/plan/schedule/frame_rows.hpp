@@ -17,6 +17,17 @@ enum class FrameRows : std::uint8_t {
 inline constexpr std::int64_t kWordBytes = 4;
 inline constexpr std::int64_t kPairBytes = 8;
 
+/// Wide elements are aligned, and two narrow ones take two loads either way. Singly, they need no shift.
+constexpr bool is_loaded_singly(std::int64_t bytes, std::int64_t size) {
+  return size >= kWordBytes || bytes <= 2 * size;
+}
+
+/// For so many bytes, in lanes that lie a multiple of `stride` apart. Those that lie whole vectors apart meet in the L1
+/// cache's banks, and take as long for a word as for two.
+constexpr std::int64_t bytes_of_piece(std::int64_t bytes, std::int64_t stride) {
+  return stride % kRowAlignment == 0 && bytes >= kPairBytes ? kPairBytes : kWordBytes;
+}
+
 /// Whether this version takes its rows as a caller may have them.
 inline bool is_bare(const TensorEntry& tensor, FrameRows frame_rows) {
   return frame_rows == FrameRows::any &&

@@ -37,7 +37,7 @@ int choose_columns(const Traits& traits, const Domain& domain, const Target& tar
   if (traits.gathers) {
     columns =
         traits.bends || traits.blends_many_bytes || domain[0] * domain[1] < kManyPixelsPerSm * target.sm_count ? 2 : 4;
-  } else if (traits.widest_pixel <= (traits.shrinks ? 2 : 3) && !traits.is_heavy && traits.folds == 0 &&
+  } else if (traits.widest_pixel <= (traits.step > 1 ? 2 : 3) && !traits.is_heavy && traits.folds == 0 &&
              traits.kept_rows <= kMaxKeptRowsOfWidePatch) {
     columns = traits.kept_rows == 0 && traits.widest_pixel == 1 && traits.work <= 32 ? 16 : 8;
   }
@@ -78,14 +78,15 @@ Patch shape_small_patch(const Traits& traits, const Domain& domain, const Target
 
   patch.rows = std::min(tallest_patch(traits), power_of_two_above(domain[1], kMaxRows));
   const auto halved = [&] { return power_of_two_above(patch.rows, kMaxRows) / 2; };
-  const auto is_too_much = [&] {
-    return patch.rows * patch.columns * traits.folds > kMaxLoopTotals ||
-           patch.columns * traits.work * (patch.rows + traits.halo.y) > traits.most_work();
-  };
-  while (patch.rows > 1 && is_too_much()) patch.rows = halved();
+  while (patch.rows > 1 && !traits.allow(patch.columns, patch.rows)) patch.rows = halved();
   // Rows stay even, so that a mosaic's or a chroma plane's phase is a constant.
   while (patch.rows > std::max(traits.halo.y, 1) && patch.warps(domain) < wanted_warps)
     patch.rows = traits.halo.y > 0 && patch.rows > 2 ? patch.rows - 2 : halved();
+  // With whole periods, each row's weights are constants, and rows share the loads and sums of their source's.
+  // That about halves their work.
+  const auto whole = static_cast<int>(round_up(patch.rows, traits.period));
+  if (traits.halo.y == 0 && !traits.transposes && patch.rows > 1 && traits.allow(patch.columns, whole - whole / 2))
+    patch.rows = whole;
   return patch;
 }
 
@@ -106,6 +107,10 @@ Schedule with_estimates(Schedule schedule, const Workload& workload, double shar
                       .memory_slowdown = patch.is_streamed ? kMemorySlowdownOfStreaming : 1,
                       .issue_slowdown = (waits ? kIssueSlowdownOfFewThreads : 1) * slowdown_of_code(code)};
   return estimated(std::move(schedule), effort, subject, target);
+}
+
+int registers_to_stream(const Patch& patch, const Workload& workload) {
+  return kWorkingRegisters + static_cast<int>(workload.totals_of_patch(patch.columns, patch.rows + 2));
 }
 
 }  // namespace
@@ -147,24 +152,34 @@ std::optional<Schedule> small_patch(const Subject& subject, const Target& target
   return with_estimates(schedule, workload, 1 / static_cast<double>(cases.size()), subject, target);
 }
 
-void add_streamed_patches(const Subject& subject, const Target& target, std::vector<Schedule>& schedules) {
+std::vector<Patch> streamed_patches(const Subject& subject, const Workload& workload) {
   const auto can_stream = [&](const auto& source) {
     return source.second.y == 0 || maps_its_rows(source.first, subject.program);
   };
-  if (!std::ranges::all_of(subject.sources, can_stream)) return;
+  if (!std::ranges::all_of(subject.sources, can_stream)) return {};
   const Domain& domain = subject.formula.domain;
-  const Workload workload(subject, subject.formula.roots(), Workload::Neighbours::recomputed);
+  std::vector<Patch> patches;
   for (int columns = domain[0] > 1 ? 2 : 1; columns <= power_of_two_above(domain[0], kMaxPixelGroup); columns *= 2) {
     for (const int rows : {1, 2, 4, 6, 8, 16, 32}) {
       if (rows == 6 && subject.halo.y > 3) continue;  // For a taller window, the estimate favours it wrongly.
       const Patch patch{columns, rows, kWarpSize, halo_lanes_for(subject.halo, columns, domain), false, true};
-      const int registers = kWorkingRegisters + static_cast<int>(workload.totals_of_patch(columns, rows + 2));
-      if (patch.halo_lanes > kMaxHaloLanes || registers > kMaxRegisters ||
-          widest_store(subject, columns) > kMaxStoredBytes || workload.code_of_patch(columns, rows) > kMaxCode)
-        continue;
-      schedules.push_back(with_estimates({.shape = patch, .registers = registers}, workload, 1, subject, target));
+      if (patch.halo_lanes <= kMaxHaloLanes && registers_to_stream(patch, workload) <= kMaxRegisters &&
+          widest_store(subject, columns) <= kMaxStoredBytes && workload.code_of_patch(columns, rows) <= kMaxCode)
+        patches.push_back(patch);
     }
   }
+  return patches;
+}
+
+Schedule schedule_streamed(const Patch& patch, const Workload& workload, const Subject& subject, const Target& target) {
+  return with_estimates({.shape = patch, .registers = registers_to_stream(patch, workload)}, workload, 1, subject,
+                        target);
+}
+
+void add_streamed_patches(const Subject& subject, const Target& target, std::vector<Schedule>& schedules) {
+  const Workload workload(subject, subject.formula.roots(), Workload::Neighbours::recomputed);
+  for (const Patch& patch : streamed_patches(subject, workload))
+    schedules.push_back(schedule_streamed(patch, workload, subject, target));
 }
 
 }  // namespace pipeline_runtime

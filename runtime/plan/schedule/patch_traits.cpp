@@ -1,10 +1,25 @@
+#include <numeric>
+
 #include "runtime/plan/pattern.hpp"
 #include "runtime/plan/schedule/small_patch.hpp"
 
 namespace pipeline_runtime {
+namespace {
 
 /// A table up to this size stays in the L1 cache, wherever neighbouring pixels read it.
 constexpr std::int64_t kMaxCachedTableBytes = 128 << 10;
+/// That a patch can hold.
+constexpr std::int64_t kLongestPeriod = 9;
+
+/// After how many rows a quotient of y by a constant has grown by a whole number; 1 for any other value.
+std::int64_t period_along_y(const Value& value) {
+  if (value->op != Op::divide || value->real || value->varies != kVariesWithY || !value[1]->is_constant() ||
+      value[1]->number <= 0)
+    return 1;
+  return value[1]->number / std::gcd(value[1]->number, split_offset(value[0]).base->multiple);
+}
+
+}  // namespace
 
 void add_traits(const Formula& formula, const Program& program, Traits& traits) {
   const auto note_pixel = [&](TensorId id) {
@@ -14,6 +29,8 @@ void add_traits(const Formula& formula, const Program& program, Traits& traits) 
   int folds = 0;
   for (const Value& value : formula.values()) {
     folds += is_fold(value->op) ? 1 : 0;
+    if (const std::int64_t period = period_along_y(value); period <= kLongestPeriod)
+      traits.period = std::max(traits.period, static_cast<int>(period));
     if (value->op != Op::load || (value->varies & kVariesWithX) == 0) continue;
     const TensorEntry& tensor = program.tensors[value->number];
     const Address address = address_of(tensor.spec.shape, value->operands);
@@ -25,7 +42,7 @@ void add_traits(const Formula& formula, const Program& program, Traits& traits) 
       traits.transposes = true;
     } else if (follows_x(address.column)) {
       note_pixel(value->number);
-      traits.shrinks = traits.shrinks || step_along_x(address.column) > 1;
+      traits.step = std::max(traits.step, step_along_x(address.column));
     } else if (!is_lookup) {
       traits.gathers = true;
       traits.bends = traits.bends || (address.column->varies & (kVariesWithY | kVariesWithData)) != 0;

@@ -24,6 +24,13 @@ constexpr double kSlowdownOfMostCode = 0.15;
 /// Up to here, a small patch is as fast as the memory, and nothing else is tried.
 constexpr std::int64_t kLightWork = 48;
 
+std::optional<Schedule> fastest_of(std::vector<Schedule> schedules) {
+  if (schedules.empty()) return std::nullopt;
+  return std::move(*std::ranges::min_element(schedules, {}, &Schedule::microseconds));
+}
+
+bool shuffles(const Tile& tile) { return tile.phases.back().halo_lanes > 0; }
+
 }  // namespace
 
 int threads_per_sm(int registers) {
@@ -53,6 +60,7 @@ Schedule estimated(Schedule schedule, const Effort& effort, const Subject& subje
   const auto cube = [](double time) { return time * time * time; };
   schedule.instructions = effort.work.instructions * kWarpSize;
   schedule.passes = effort.passes;
+  schedule.waits_for_memory = moving > issuing * effort.memory_slowdown;
   // They overlap, but never fully.
   schedule.microseconds = target.launch_us + std::cbrt(cube(moving) + cube(caching) + cube(issuing) + cube(waiting));
   return schedule;
@@ -69,20 +77,28 @@ std::vector<Schedule> schedules_for(const Formula& formula, const Program& progr
   add_streamed_patches(subject, target, schedules);
   add_slides(subject, target, schedules);
   add_tiles(subject, target, schedules);
+  add_tiles_of_patches(subject, target, schedules);
   return schedules;
 }
 
 std::optional<Schedule> choose_schedule(const Formula& formula, const Program& program, const Target& target) {
-  std::vector<Schedule> schedules = schedules_for(formula, program, target);
-  if (schedules.empty()) return std::nullopt;
-  return std::move(*std::ranges::min_element(schedules, {}, &Schedule::microseconds));
+  return fastest_of(schedules_for(formula, program, target));
 }
 
 Schedule for_any_rows(const Schedule& aligned, const Formula& formula, const Program& program, const Target& target) {
+  if (std::holds_alternative<Slide>(aligned.shape)) return aligned;
   const Subject subject(formula, program, FrameRows::any);
-  if (std::holds_alternative<Tile>(aligned.shape)) return tile_for_any_rows(aligned, subject, target).value_or(aligned);
   const auto* patch = std::get_if<Patch>(&aligned.shape);
-  return patch != nullptr && !patch->is_streamed ? small_patch(subject, target).value() : aligned;
+  if (patch != nullptr && !patch->is_streamed) return small_patch(subject, target).value();
+  if (patch == nullptr && !shuffles(std::get<Tile>(aligned.shape)))
+    return tile_for_any_rows(aligned, subject, target).value_or(aligned);
+
+  // Streaming repeats each load many times, so it may pay to align the rows once, in shared memory.
+  std::vector<Schedule> schedules;
+  const Workload workload(subject, formula.roots(), Workload::Neighbours::recomputed);
+  if (patch != nullptr) schedules.push_back(schedule_streamed(*patch, workload, subject, target));
+  add_tiles_of_patches(subject, target, schedules);
+  return fastest_of(std::move(schedules)).value_or(aligned);
 }
 
 std::string describe(const Schedule& schedule) {
@@ -98,9 +114,9 @@ std::string describe(const Schedule& schedule) {
   std::vector<std::string> patches;
   patches.reserve(tile.phases.size());
   for (const Tile::Phase& phase : tile.phases) patches.push_back(fmt::format("{}x{}", phase.columns, phase.rows));
-  return fmt::format("tile: {} threads compute {}x{} pixels in {} KiB of shared memory, in patches of {}",
+  return fmt::format("tile: {} threads compute {}x{} pixels in {} KiB of shared memory, in patches of {}{}",
                      schedule.threads, tile.width, tile.height, ceil_div(tile.shared_bytes, 1024),
-                     fmt::join(patches, " and then "));
+                     fmt::join(patches, " and then "), shuffles(tile) ? " that stream their rows" : "");
 }
 
 }  // namespace pipeline_runtime

@@ -79,12 +79,15 @@ struct Tile {
     int first_column = 0;
     std::int64_t pitch = 0;
     std::int64_t offset = 0;
+    int skewed_rows = 0;  ///< If not 0, rows start a vector further on after each so many.
   };
   struct Phase {
     Area area;
     int columns = 1;
     int rows = 1;
     int interleave = 1;  ///< So many neighbouring lanes go down, which keeps wide patches out of each other's banks.
+    int halo_lanes = 0;  ///< If any, a warp spans the area, and takes the columns beside by shuffle, as in a Patch.
+    bool has_inner_version = false;  ///< Of its patch, which looks for no border above or below.
 
     [[nodiscard]] int across() const { return (area.right - area.left) / columns; }
     [[nodiscard]] int down() const { return (area.bottom - area.top) / rows; }
@@ -112,6 +115,7 @@ struct Schedule {
   double instructions = 0;  ///< Of all threads, halos included.
   double passes = 1;        ///< How often it loads each pixel of its inputs.
   double microseconds = 0;
+  bool waits_for_memory = false;  ///< Longer than for its instructions.
 };
 
 /// Every schedule that the planner weighs for a formula. There is always one for a formula as a stage gives it, if

@@ -24,7 +24,8 @@ struct Traits {
   bool is_heavy = false;          ///< Its halo is a small part of its work.
   bool gathers = false;           ///< Some neighbouring pixels' loads cannot share a vector.
   bool bends = false;             ///< A gather's column differs from row to row.
-  bool shrinks = false;           ///< Neighbouring pixels' loads lie several pixels apart.
+  double step = 1;                ///< How many pixels apart neighbouring pixels' loads lie, at most.
+  int period = 1;                 ///< In rows, of its loads' pattern: 3 for a resize by 3 / 2.
   bool blends_many_bytes = false;
   bool transposes = false;
   bool scatters = false;
@@ -32,6 +33,10 @@ struct Traits {
 
   /// A gather's pixels share little, so all of its work is written out.
   [[nodiscard]] std::int64_t most_work() const { return gathers ? static_cast<std::int64_t>(kMaxCode) : kMaxPatchWork; }
+  /// Whether a patch of this size is short enough, and has the registers for its loops.
+  [[nodiscard]] bool allow(int columns, int rows) const {
+    return columns * rows * folds <= kMaxLoopTotals && columns * work * (rows + halo.y) <= most_work();
+  }
 };
 
 /// Of one of a formula's cases.

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "runtime/plan/pattern.hpp"
-#include "runtime/plan/schedule/candidates.hpp"
+#include "runtime/plan/schedule/tile_memory.hpp"
 
 namespace pipeline_runtime {
 namespace {
@@ -11,6 +11,8 @@ namespace {
 constexpr std::size_t kMaxPhases = 6;
 constexpr int kMaxRowsInPhase = 32;
 constexpr double kMaxTotals = 96;
+/// A second version of the first phase must leave the kernel quick to compile.
+constexpr double kMaxCodeOfTwoVersions = 2800;
 /// A block loads in one phase and stores in another, and waits between them.
 constexpr double kMemorySlowdownOfTiles = 1.08;
 constexpr double kIssueSlowdown = 1.1;
@@ -26,18 +28,6 @@ constexpr double kMissedShare = 0.35;
 /// A run of so many lanes stores a cache line at a time. In an unaligned row, fewer also write each sector in parts.
 constexpr int kLanesOfLine = 8;
 constexpr double kUnalignedPassesOfOneLane = 20;
-/// Of each block, which the driver takes.
-constexpr std::int64_t kReservedSharedBytes = 1024;
-/// An accumulator's copy shares the block's memory, if it is small.
-constexpr std::int64_t kBytesLeftToScatters = 8 << 10;
-
-Type type_holding(const Value& value) {
-  if (value->real) return Type::f32;
-  for (const Type type : {Type::u8, Type::u16, Type::i16, Type::i32}) {
-    if (value->range.within(range_of(type))) return type;
-  }
-  return Type::i64;
-}
 
 /// A layer for each source and border, unless a thread can load the source's rows itself. Each comes one phase after
 /// the last layer that it reads.
@@ -83,8 +73,7 @@ struct PhaseOptions {
     for (const Tile::Layer& layer : layers) {
       if (layer.phase != phase) continue;
       roots.push_back(layer.value);
-      const auto bytes = static_cast<double>(size_of(layer.type));
-      layer_stores += {bytes / 16 + (bytes < 4 ? 0.3 : 0), bytes < 4 ? 0.3 : 0, bytes / 4};
+      layer_stores += work_of_filling(layer);
     }
     const std::unordered_map<Value, Reach> needs = needs_of(roots, is_layer);
     std::int64_t widest = 1;
@@ -96,6 +85,7 @@ struct PhaseOptions {
     }
 
     const Workload workload(subject, roots, Workload::Neighbours::in_shared_memory, is_layer);
+    has_two_versions = workload.has_two_versions();
     const auto most_columns = static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(subject.formula.domain[0])));
     const bool has_pairs = std::ranges::any_of(needs, [&](const auto& need) {
       return (need.first->varies & kVariesWithData) != 0 && subject.pairing.fits(need.first);
@@ -107,8 +97,8 @@ struct PhaseOptions {
     for (int columns = has_pairs ? 2 : 1; columns <= std::min<int>(kMaxPixelGroup, most_columns); columns *= 2) {
       if (is_last && widest_store(subject, columns) > kMaxStoredBytes) break;
       for (int rows = 1; rows <= (has_loops ? 1 : kMaxRowsInPhase); rows *= 2) {
-        const int conflicts = static_cast<int>(std::max<std::int64_t>(columns * widest / kRowAlignment, 1));
-        Option option{{{}, columns, rows, rows == 1 ? conflicts : 1},
+        const int interleave = static_cast<int>(std::max<std::int64_t>(columns * widest / kRowAlignment, 1));
+        Option option{{{}, columns, rows, rows == 1 || !reads.empty() ? interleave : 1},
                       workload.of_patch(columns, rows),
                       workload.code_of_patch(columns, rows),
                       workload.totals_of_patch(columns, rows),
@@ -116,8 +106,9 @@ struct PhaseOptions {
         option.work += (is_last ? work_of_results(subject, columns) : layer_stores * columns) * rows;
         option.work += kStartOfPatch;
         if (is_last) option.store_passes = store_passes(subject, columns);
+        // Wide patches of several rows meet in the banks of a layer that they write. Reading, they gain as little.
+        if (rows > 1) option.work.words *= interleave;
         // An access takes its turn however few bytes it moves.
-        option.work.words *= rows == 1 ? 1 : conflicts;
         option.work.words *= std::max(1.0, 4.0 / static_cast<double>(columns * widest));
         // Where rows share nothing, more of them only make the code longer.
         if (!shares_rows) option.slowdown = slowdown_of_code(option.code * static_cast<double>(phases));
@@ -129,6 +120,7 @@ struct PhaseOptions {
 
   std::vector<std::pair<std::size_t, Reach>> reads;  ///< Earlier phases, and how far beyond its own area.
   std::vector<Option> options;
+  bool has_two_versions = false;
 };
 
 std::vector<PhaseOptions> options_of_phases(const Subject& subject, const std::vector<Tile::Layer>& layers,
@@ -138,43 +130,8 @@ std::vector<PhaseOptions> options_of_phases(const Subject& subject, const std::v
   return phases;
 }
 
-int round_down(int a, int step) { return a - (a % step + step) % step; }
-
-/// Whole patches, which lie on the image's own grid of patches along x, and hold whole pairs.
-Tile::Area rounded(Tile::Area area, const Tile::Phase& shape) {
-  const int columns = std::max(shape.columns, 2);
-  area.left = round_down(area.left, columns);
-  area.right = static_cast<int>(round_up(area.right, columns));
-  area.bottom = area.top + static_cast<int>(round_up(area.bottom - area.top, shape.rows * shape.interleave));
-  return area;
-}
-
-void place_layers(Tile& tile) {
-  for (Tile::Layer& layer : tile.layers) {
-    const Tile::Area& area = tile.phases[layer.phase].area;
-    const auto vector = static_cast<int>(kRowAlignment / size_of(layer.type));
-    layer.first_column = round_down(area.left, vector);
-    // An odd number of vectors, so that rows start in different banks.
-    layer.pitch = (ceil_div(area.right - layer.first_column, vector) | 1) * kRowAlignment;
-    layer.offset = tile.shared_bytes;
-    tile.shared_bytes += layer.pitch * (area.bottom - area.top);
-  }
-}
-
-/// The blocks that an SM's shared memory holds; 0 if one of them needs too much.
-std::int64_t room_for_blocks(const Tile& tile, int threads, const Subject& subject, const Target& target) {
-  const int lanes = tile.phases.back().lanes_in_run();
-  const std::int64_t stored = widest_store(subject, tile.phases.back().columns);
-  const std::int64_t staging = stored > 0 ? threads / lanes * staging_of_run(stored, lanes) : 0;
-  // The version for a caller's rows stages its stores, even where the other does not.
-  if (tile.shared_bytes + staging + (subject.formula.scatters.empty() ? 0 : kBytesLeftToScatters) > kMaxSharedBytes)
-    return 0;
-  return (std::int64_t{target.shared_kib_per_sm} << 10) /
-         (tile.shared_bytes + (is_staged(stored) ? staging : 0) + kReservedSharedBytes);
-}
-
 bool has_short_unaligned_runs(const Tile& tile, const Subject& subject) {
-  const auto is_unaligned = [&](const Store& store) { return subject.may_lie_anywhere(store.tensor); };
+  const auto is_unaligned = [&](const Store& store) { return subject.is_bare(store.tensor); };
   return tile.phases.back().lanes_in_run() < kLanesOfLine && std::ranges::any_of(subject.formula.stores, is_unaligned);
 }
 
@@ -232,24 +189,24 @@ std::optional<Schedule> schedule_tile(Tile tile, int threads, const std::vector<
     totals = std::max(totals, best->totals);
     const double rows = (area.bottom - area.top) * (1 + (best->passes - 1) * kMissedShare) +
                         (best->passes - 1) * best->shape.rows * (1 - kMissedShare);
+    if (index == 0) {
+      tile.phases[0].has_inner_version = subject.frame_rows == FrameRows::any && best->passes > 1 &&
+                                         !phases[0].has_two_versions && code + best->code <= kMaxCodeOfTwoVersions;
+    }
     effort.passes = std::max(effort.passes, (area.right - area.left) * rows / (tile.width * tile.height));
   }
   place_layers(tile);
-  const std::int64_t room = room_for_blocks(tile, threads, subject, target);
-  if (room == 0) return std::nullopt;
+  const std::optional<Occupancy> occupancy = occupancy_of(tile, threads, totals, subject, target);
+  if (!occupancy) return std::nullopt;
 
-  // A thread may have the registers that shared memory leaves no other block to use.
-  const int spare = static_cast<int>(kRegistersPerSm / (room * threads));
-  const int registers = std::max(kWorkingRegisters + static_cast<int>(totals), std::min(spare, kMaxRegisters));
-  const std::int64_t blocks = std::min<std::int64_t>(threads_per_sm(registers) / threads, room);
   effort.store_passes = store_passes_of(tile, subject);
   if (threads != kBestThreads) effort.issue_slowdown *= kSlowdownOfOtherBlocks;
   effort.issue_slowdown *= 1 + kSlowdownOfPhase * static_cast<double>(phases.size() - 2);
-  effort.resident = static_cast<double>(blocks * threads) / kWarpSize * effort.work.instructions / rounds_of_block;
+  effort.resident = occupancy->warps * effort.work.instructions / rounds_of_block;
   const Domain tiles = tile.tiles(subject.formula.domain);
   effort.work.words *= kSlowdownOfSharedMemory;
-  effort.work = effort.work * static_cast<double>(element_count({tiles.begin(), tiles.end()}));
-  return estimated({std::move(tile), threads, registers}, effort, subject, target);
+  effort.work = effort.work * position_count(tiles);
+  return estimated({std::move(tile), threads, occupancy->registers}, effort, subject, target);
 }
 
 /// Widths and heights.
@@ -297,7 +254,6 @@ std::optional<Schedule> tile_for_any_rows(const Schedule& aligned, const Subject
       return option.passes == 1 && (option.shape.columns != own.columns || option.shape.rows != own.rows);
     });
   }
-  tile.shared_bytes = 0;
   std::optional<Schedule> best = schedule_tile(tile, aligned.threads, phases, subject, target);
   if (!has_short_unaligned_runs(tile, subject)) return best;
   for (const std::pair<int, int>& size : sizes_of_tiles(subject.formula.domain)) {

@@ -79,11 +79,11 @@ Work work_of_load(const Value& load, const Subject& subject) {
 /// What a thread's bytes of an unaligned row take more. It follows platform/cuda/codegen/select_any_row.cpp.
 Work work_of_realigning(std::int64_t bytes, std::int64_t size) {
   const auto words = static_cast<double>(ceil_div(bytes, kWordBytes));
-  const bool is_narrow = size < kWordBytes && size < bytes;
-  const bool by_pairs = is_narrow && bytes % kRowAlignment == 0;
-  const double loads = (by_pairs ? words / 2 : words) + (is_narrow ? 1 : 0);
+  const bool is_shifted = !is_loaded_singly(bytes, size);
+  const std::int64_t piece = is_shifted ? bytes_of_piece(bytes, bytes) : std::min(size, kWordBytes);
+  const auto loads = static_cast<double>(ceil_div(bytes, piece) + (is_shifted ? 1 : 0));
   const double more = std::max(loads - static_cast<double>(accesses_for(bytes)), 0.0);
-  const double shifting = is_narrow ? 2 + words + (by_pairs ? words + 2 : 0) : 0;
+  const double shifting = is_shifted ? (2 + words) * (piece == kPairBytes ? 2 : 1) : 0;
   // Each of the warp's loads takes a turn for each line that its lanes reach.
   return {more + shifting, shifting, more * words};
 }
@@ -173,7 +173,7 @@ Workload::Workload(const Subject& subject, const std::vector<Value>& roots, Neig
       entry.each = work_of_load(value, subject);
       if (address.channel == 0 && follows_x(address.column))
         entry.loaded_bytes = tensor.layout().channels * size_of(tensor.spec.type);
-      if (subject.may_lie_anywhere(value->number)) entry.unaligned_size = size_of(tensor.spec.type);
+      if (subject.is_bare(value->number)) entry.unaligned_size = size_of(tensor.spec.type);
       loaded_halo_ = std::max(loaded_halo_, entry.need.y);
     } else if (value->op == Op::window) {
       entry.is_window = true;

@@ -45,7 +45,9 @@ struct Subject {
   std::int64_t bytes_read = 0;
   std::int64_t bytes_written = 0;
 
-  [[nodiscard]] bool may_lie_anywhere(TensorId tensor) const { return is_bare(program.tensors[tensor], frame_rows); }
+  [[nodiscard]] bool is_bare(TensorId tensor) const {
+    return pipeline_runtime::is_bare(program.tensors[tensor], frame_rows);
+  }
   /// The registers that a pixel of it takes.
   [[nodiscard]] double words_of(const Value& value) const {
     return pairing.fits(value) ? 0.5 : value->is_wide() ? 2 : 1;

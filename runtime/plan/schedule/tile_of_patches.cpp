@@ -1,0 +1,95 @@
+// A streamed patch loads each row many times. As the last phase of a tile, it finds them in shared memory instead.
+#include <algorithm>
+
+#include "runtime/plan/pattern.hpp"
+#include "runtime/plan/schedule/tile_memory.hpp"
+
+namespace pipeline_runtime {
+namespace {
+
+constexpr int kThreads = 128;
+constexpr int kWarps = kThreads / kWarpSize;
+/// So many loads keep the memory busy.
+constexpr int kRowsOfFilling = 8;
+/// A block loads and then computes, and its warps wait for each other in between.
+constexpr double kMemorySlowdown = 1.08;
+constexpr double kIssueSlowdown = 1.16;
+/// It competes with a streamed patch, which the L1 cache serves better there than its estimate says.
+constexpr double kIssueSlowdownOnAlignedRows = 1.35;
+/// Wider ones leave registers for too few rows.
+constexpr int kMaxColumns = 8;
+
+/// One for each source and border that is read above or below.
+std::vector<Tile::Layer> layers_of(const Subject& subject) {
+  std::vector<Tile::Layer> layers;
+  for (const Value& reader : subject.formula.values()) {
+    const auto is_same = [&](const Tile::Layer& layer) {
+      return layer.value == reader[0] && layer.border == reader->border;
+    };
+    if (reach_of(reader).y == 0 || std::ranges::any_of(layers, is_same)) continue;
+    layers.push_back({reader[0], reader->border, {0, subject.sources.at(reader[0]).y}, 0, type_holding(reader[0])});
+  }
+  return layers;
+}
+
+/// With the patch's columns and halo lanes in both phases.
+Tile tile_around(const Patch& patch, int height, const std::vector<Tile::Layer>& layers, int reach) {
+  const int halo = patch.halo_lanes * patch.columns;
+  Tile tile{kWarpSize * patch.columns - 2 * halo, height, layers};
+  Tile::Phase filling{{-halo, -reach, tile.width + halo, height + reach}, patch.columns, kRowsOfFilling};
+  filling.area = rounded(filling.area, filling);
+  tile.phases = {filling, {{-halo, 0, tile.width + halo, height}, patch.columns, patch.rows, 1, patch.halo_lanes}};
+  place_layers(tile);
+  return tile;
+}
+
+}  // namespace
+
+void add_tiles_of_patches(const Subject& subject, const Target& target, std::vector<Schedule>& schedules) {
+  const std::vector<Tile::Layer> layers = layers_of(subject);
+  if (layers.empty() || subject.halo.x == 0 || std::ranges::count(layers, Type::i64, &Tile::Layer::type) > 0) return;
+  std::vector<Value> sources;
+  Work layer_stores;
+  std::int64_t widest = 1;
+  for (const Tile::Layer& layer : layers) {
+    sources.push_back(layer.value);
+    layer_stores += work_of_filling(layer);
+    widest = std::max(widest, size_of(layer.type));
+  }
+  const Workload filling(subject, sources, Workload::Neighbours::in_shared_memory);
+  const Workload computing(subject, subject.formula.roots(), Workload::Neighbours::recomputed,
+                           [&](const Value& value) { return std::ranges::count(sources, value) > 0; });
+
+  for (const Patch& patch : streamed_patches(subject, computing)) {
+    if (patch.columns == 1 || patch.columns > kMaxColumns || patch.columns * widest > kRowAlignment) continue;
+    Work to_fill = filling.of_patch(patch.columns, kRowsOfFilling);
+    to_fill += layer_stores * (patch.columns * kRowsOfFilling);
+    to_fill += kStartOfPatch;
+    Work to_compute = computing.of_patch(patch.columns, patch.rows);
+    to_compute += work_of_results(subject, patch.columns) * patch.rows;
+    to_compute += kStartOfPatch;
+
+    for (const int height : {16, 32, 48, 64}) {
+      if (height % (kWarps * patch.rows) != 0) continue;
+      Tile tile = tile_around(patch, height, layers, subject.halo.y);
+      const std::optional<Occupancy> occupancy =
+          occupancy_of(tile, kThreads, computing.totals_of_patch(patch.columns, patch.rows + 2), subject, target);
+      if (!occupancy) continue;
+      Work work = to_fill * static_cast<double>(round_up(tile.phases[0].down(), kWarps));
+      work += to_compute * tile.phases[1].down();
+      const Domain tiles = tile.tiles(subject.formula.domain);
+      const double filled = kWarpSize * patch.columns * kRowsOfFilling * tile.phases[0].down();
+      const Effort effort{
+          .work = work * position_count(tiles),
+          .longest = work.instructions / kWarps,
+          .resident = occupancy->warps,
+          .passes = filled / (tile.width * tile.height),
+          .store_passes = store_passes(subject, patch.columns),
+          .memory_slowdown = kMemorySlowdown,
+          .issue_slowdown = subject.frame_rows == FrameRows::any ? kIssueSlowdown : kIssueSlowdownOnAlignedRows};
+      schedules.push_back(estimated({std::move(tile), kThreads, occupancy->registers}, effort, subject, target));
+    }
+  }
+}
+
+}  // namespace pipeline_runtime
