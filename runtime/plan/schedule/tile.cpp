@@ -12,7 +12,7 @@ constexpr std::size_t kMaxPhases = 6;
 constexpr int kMaxRowsInPhase = 32;
 constexpr double kMaxTotals = 96;
 /// A second version of the first phase must leave the kernel quick to compile.
-constexpr double kMaxCodeOfTwoVersions = 2800;
+constexpr double kMaxCodeWithInnerVersion = 2800;
 /// A block loads in one phase and stores in another, and waits between them.
 constexpr double kMemorySlowdownOfTiles = 1.08;
 constexpr double kIssueSlowdown = 1.1;
@@ -191,7 +191,7 @@ std::optional<Schedule> schedule_tile(Tile tile, int threads, const std::vector<
                         (best->passes - 1) * best->shape.rows * (1 - kMissedShare);
     if (index == 0) {
       tile.phases[0].has_inner_version = subject.frame_rows == FrameRows::any && best->passes > 1 &&
-                                         !phases[0].has_two_versions && code + best->code <= kMaxCodeOfTwoVersions;
+                                         !phases[0].has_two_versions && code + best->code <= kMaxCodeWithInnerVersion;
     }
     effort.passes = std::max(effort.passes, (area.right - area.left) * rows / (tile.width * tile.height));
   }

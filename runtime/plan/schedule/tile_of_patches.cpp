@@ -13,14 +13,14 @@ constexpr int kWarps = kThreads / kWarpSize;
 constexpr int kRowsOfFilling = 8;
 /// A block loads and then computes, and its warps wait for each other in between.
 constexpr double kMemorySlowdown = 1.08;
-constexpr double kIssueSlowdown = 1.16;
+constexpr double kIssueSlowdownOnAnyRows = 1.16;
 /// It competes with a streamed patch, which the L1 cache serves better there than its estimate says.
 constexpr double kIssueSlowdownOnAlignedRows = 1.35;
 /// Wider ones leave registers for too few rows.
 constexpr int kMaxColumns = 8;
 
 /// One for each source and border that is read above or below.
-std::vector<Tile::Layer> layers_of(const Subject& subject) {
+std::vector<Tile::Layer> layers_of_streamed_rows(const Subject& subject) {
   std::vector<Tile::Layer> layers;
   for (const Value& reader : subject.formula.values()) {
     const auto is_same = [&](const Tile::Layer& layer) {
@@ -46,7 +46,7 @@ Tile tile_around(const Patch& patch, int height, const std::vector<Tile::Layer>&
 }  // namespace
 
 void add_tiles_of_patches(const Subject& subject, const Target& target, std::vector<Schedule>& schedules) {
-  const std::vector<Tile::Layer> layers = layers_of(subject);
+  const std::vector<Tile::Layer> layers = layers_of_streamed_rows(subject);
   if (layers.empty() || subject.halo.x == 0 || std::ranges::count(layers, Type::i64, &Tile::Layer::type) > 0) return;
   std::vector<Value> sources;
   Work layer_stores;
@@ -79,14 +79,14 @@ void add_tiles_of_patches(const Subject& subject, const Target& target, std::vec
       work += to_compute * tile.phases[1].down();
       const Domain tiles = tile.tiles(subject.formula.domain);
       const double filled = kWarpSize * patch.columns * kRowsOfFilling * tile.phases[0].down();
-      const Effort effort{
-          .work = work * position_count(tiles),
-          .longest = work.instructions / kWarps,
-          .resident = occupancy->warps,
-          .passes = filled / (tile.width * tile.height),
-          .store_passes = store_passes(subject, patch.columns),
-          .memory_slowdown = kMemorySlowdown,
-          .issue_slowdown = subject.frame_rows == FrameRows::any ? kIssueSlowdown : kIssueSlowdownOnAlignedRows};
+      const Effort effort{.work = work * position_count(tiles),
+                          .longest = work.instructions / kWarps,
+                          .resident = occupancy->warps,
+                          .passes = filled / (tile.width * tile.height),
+                          .store_passes = store_passes(subject, patch.columns),
+                          .memory_slowdown = kMemorySlowdown,
+                          .issue_slowdown = subject.frame_rows == FrameRows::any ? kIssueSlowdownOnAnyRows
+                                                                                 : kIssueSlowdownOnAlignedRows};
       schedules.push_back(estimated({std::move(tile), kThreads, occupancy->registers}, effort, subject, target));
     }
   }
