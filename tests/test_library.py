@@ -7,7 +7,7 @@ import pytest
 from harness import BUILD
 
 PROGRAM = BUILD / "tests" / "library" / "library-tests"
-SUITES = ["Frames*:Descriptions*", "Lists*", "Live*", "Custom*", "Enqueue*", "Guest*", "Faults*"]
+SUITES = ["Frames*:Descriptions*", "Lists*", "Live*", "Custom*", "Enqueue*", "LargeRows*", "Guest*", "Faults*"]
 
 pytestmark = pytest.mark.skipif(not PROGRAM.exists(), reason="these need CUDA's headers to build")
 

@@ -51,7 +51,7 @@ TEST_P(EnqueueAnyRows, GivesTheSameBytesAndCopiesNothing) {
   const View dense = View::dense(nullptr, input);
 
   std::vector<std::pair<std::size_t, std::size_t>> layouts = {{1, 1}, {0, 4}, {0, 0}, {2, 4}, {8, 0}};
-  if (*tested.schedule != '\0') layouts.resize(2);  // It is large, and the stand-in slow.
+  if (tested.is_large()) layouts.resize(2);  // The stand-in is slow.
   std::size_t seed = 0;
   for (const auto& [offset, padding] : layouts) {
     SCOPED_TRACE(++seed);
@@ -82,8 +82,14 @@ TEST_P(EnqueueAnyRows, GivesTheSameBytesAndCopiesNothing) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(EnqueueAnyRows, EnqueueAnyRows, testing::ValuesIn(kRowsCases),
-                         testing::PrintToStringParamName());
+auto cases(bool are_large) {
+  std::vector<RowsCase> chosen(kRowsCases.begin(), kRowsCases.end());
+  std::erase_if(chosen, [&](const RowsCase& one) { return one.is_large() != are_large; });
+  return testing::ValuesIn(chosen);
+}
+
+INSTANTIATE_TEST_SUITE_P(EnqueueAnyRows, EnqueueAnyRows, cases(false), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(LargeRows, EnqueueAnyRows, cases(true), testing::PrintToStringParamName());
 
 TEST(EnqueueTightRows, CopiesThoseThatAKernelWouldLoadBeyond) {
   Host host;

@@ -14,6 +14,8 @@ struct RowsCase {
   std::size_t element = 1;    ///< The bytes of the widest element, in or out.
   const char* schedule = "";  ///< A part of its description on an Orin, which the stand-in is.
 
+  /// Only a large frame gets the schedule that a case names.
+  [[nodiscard]] bool is_large() const { return *schedule != '\0'; }
   [[nodiscard]] std::string pipeline() const {
     return std::string("inputs: {a: ") + input + "}\nstages: [" + stages + "]\noutputs: [b]\nruntime: {in_flight: 1}";
   }
