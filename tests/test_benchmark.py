@@ -178,6 +178,15 @@ def test_the_variations_have_a_geometric_mean_and_a_least(cpu):
     assert "2 variations: a geometric mean of 40.0%, from 20.0% (slow) to 80.0% (quick)" in text
 
 
+def test_unaligned_rows_have_a_geometric_mean_and_name_each_that_is_too_slow(cpu):
+    times = {"fast": 100, "near": 120, "slow": 125, "slowest": 160}
+    rows = [{"name": name, "dense_us": 100, "odd_us": time} for name, time in times.items()]
+    text = show(cpu, {"unaligned": {"windows": rows, "variations": rows[:2], "stages": []}})
+    assert "| 4 windows | 1.24x | 1.60x | slowest (1.60x), slow (1.25x) |" in text
+    assert "| 2 variations | 1.10x | 1.20x | none |" in text
+    assert "stages" not in text
+
+
 def test_a_chain_counts_the_bytes_that_it_reads_and_a_failure_loses_no_other(standin):
     failing = standin.folder / "fails-on-equalize"
     failing.write_text(f'#!/bin/sh\ngrep -q equalize "$1" && exit 1\nexec "{BINARY}" "$@"\n')

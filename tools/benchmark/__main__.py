@@ -2,9 +2,9 @@
 
 The part `resident` is only the first table of `gpu`. `chains` is twenty everyday chains beside NPP, `variations` forty
 more of their kinds, and `sweep` each window op from 3 to 63. `perception` is the stages whose time depends on the
-picture, and `perception-cpu` the same on the CPU. `networks` is what surrounds a detector. `compile` times NVRTC on the
-chains, the variations and the windows, and runs only if it is named.
-It needs OpenCV, scikit-image and PyYAML; and PyTorch for `gpu`, `networks`, the peers and the copy rate.
+picture, and `perception-cpu` the same on the CPU. `networks` is what surrounds a detector. Two parts run only if named:
+`compile` times NVRTC, and `unaligned` takes the single stages, variations and windows on a caller's unaligned rows.
+It needs OpenCV, scikit-image and PyYAML; and PyTorch for `gpu`, `unaligned`, `networks`, the peers and the copy rate.
 A peer that is missing, fails or disagrees is reported and not timed.
 """
 
@@ -40,7 +40,7 @@ def narrow(choice: Choice, figures: dict[str, Any]) -> None:
         print(f"Only the CPU is measured: {figures['fallback']}", file=sys.stderr)
         choice.parts = [part for part in choice.parts if part in NO_GPU_PARTS]
     if importlib.util.find_spec("torch") is None:
-        needs = {"gpu": "PyTorch", "networks": "PyTorch"}
+        needs = dict.fromkeys(("gpu", "unaligned", "networks"), "PyTorch")
         if "copy_gb_per_s" not in figures:
             needs |= dict.fromkeys(("resident", "chains", "variations"), "PyTorch, or --copy-rate")
         for part in (part for part in choice.parts if part in needs):
@@ -65,6 +65,10 @@ def measure(figures: dict[str, Any], ours: Ours, choice: Choice) -> None:
         import on_gpu
 
         on_gpu.measure(figures, ours, only)
+    if "unaligned" in parts:
+        import pitch
+
+        pitch.measure_unaligned(figures, ours, choice)
     if "networks" in parts and is_chosen("networks", only):
         import networks
 
@@ -92,7 +96,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--json", type=Path, help="where to write the figures")
     parser.add_argument("--chart", type=Path, help="where to draw the speed-ups, as SVG")
     parser.add_argument("--figures", type=Path, help="measure nothing, and show these figures of an earlier run")
-    parser.add_argument("--parts", nargs="+", choices=[*PARTS, "compile"], default=PARTS)
+    parser.add_argument("--parts", nargs="+", choices=[*PARTS, "unaligned", "compile"], default=PARTS)
     parser.add_argument("--peers", nargs="*", choices=list(PEERS), default=list(PEERS))
     parser.add_argument("--only", nargs="+", default=[], help="just the workloads with one of these in their name")
     parser.add_argument("--sweep-chart", type=Path, help="where to plot the sweep, as SVG")

@@ -8,7 +8,6 @@ from typing import Any
 
 import window_sweep
 from chains import CHAINS
-from frames import Frame
 from ours import Ours
 from variations import VARIATIONS
 from workloads import Choice, Workload, everyday, is_chosen
@@ -32,12 +31,7 @@ def seconds_of(ours: Ours, workload: Workload) -> float:
 
 def measure(ours: Ours, choice: Choice) -> dict[str, Any]:
     workloads = [everyday(chain, choice.size) for chain in (*CHAINS, *VARIATIONS)]
-    workloads += [
-        Workload(f"{op} {kind} {side}", [Frame(make, choice.size)], [window_sweep.window(op, side)], [f"side{side}"])
-        for op in window_sweep.OPS
-        for kind, make in window_sweep.KINDS.items()
-        for side in choice.sides
-    ]
+    workloads += window_sweep.each_alone(choice.size, choice.sides)
     chosen = [workload for workload in workloads if is_chosen(workload.name, choice.only)]
     return {
         "cores": len(os.sched_getaffinity(0)),

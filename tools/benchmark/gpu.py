@@ -13,7 +13,7 @@ Work = Callable[[], torch.Tensor]  # It returns its result.
 Forms = dict[str, Work]  # Ways to do the same work, by name.
 
 BATCH_US = 20_000
-HOLD_UP_CYCLES = 100_000_000
+HOLD_UP_CYCLES_PER_CALL = 2_000_000
 
 
 def replay_time(work: Callable[[], object]) -> float:
@@ -49,7 +49,7 @@ def queued_time(work: Callable[[], object], repeats: int) -> float:
     start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
     batches = []
     for _ in range(3):
-        torch.cuda._sleep(HOLD_UP_CYCLES)
+        torch.cuda._sleep(HOLD_UP_CYCLES_PER_CALL * repeats)
         start.record()
         for _ in range(repeats):
             work()

@@ -38,4 +38,4 @@ def measure(figures: dict[str, Any], ours: Ours, only: list[str]) -> None:
     )
     figures["timing"] = measure_timing(ours)
     chains = [*(shipped(name, EIGHT_K) for name in STENCIL_CHAINS), *(everyday(chain, EIGHT_K) for chain in CHAINS)]
-    figures["pitches"] = pitch.measure(ours, [each for each in chains if is_chosen(each.name, only)])
+    figures["pitches"] = list(pitch.measure(ours, [each for each in chains if is_chosen(each.name, only)]))

@@ -3,12 +3,16 @@
 import importlib
 import math
 import sys
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+import card
 import torch
+import window_sweep
 from gpu import queued_time
 from ours import Ours
-from workloads import Workload
+from variations import VARIATIONS
+from workloads import Choice, Workload, all_workloads, everyday
 
 PADDING_BYTES = {"dense_us": 0, "padded_us": 256, "unaligned_us": 4, "odd_us": 1}
 
@@ -21,23 +25,41 @@ def padded(shape: tuple[int, ...], dtype: Any, padding_bytes: int) -> Any:
     return torch.empty_strided(shape, strides, dtype=getattr(torch, str(dtype)), device="cuda")
 
 
-def enqueue_time(pipeline: Any, samples: Any, padding_bytes: int) -> float:
-    frame = padded(samples.shape, samples.dtype, padding_bytes).copy_(torch.from_numpy(samples))
-    outputs = {name: padded(each.shape, each.dtype, padding_bytes) for name, each in pipeline.outputs.items()}
-    stream = torch.cuda.current_stream()
-    return queued_time(lambda: pipeline.enqueue(frame, outputs, stream), repeats=50)
+def enqueue_time(pipeline: Any, workload: Workload, padding_bytes: int, repeats: int) -> float:
+    def arrays(tensors: Any) -> dict[str, Any]:
+        return {name: padded(each.shape, each.dtype, padding_bytes) for name, each in tensors.items()}
+
+    inputs, outputs, stream = arrays(pipeline.inputs), arrays(pipeline.outputs), torch.cuda.current_stream()
+    for name, frame in zip(workload.declarations(), workload.inputs, strict=True):
+        if name in inputs:  # A constant one is not.
+            inputs[name].copy_(torch.from_numpy(frame.samples()))
+    return queued_time(lambda: pipeline.enqueue(inputs, outputs, stream), repeats)
 
 
-def measure(ours: Ours, workloads: list[Workload]) -> list[dict[str, Any]]:
+def measure(
+    ours: Ours, workloads: list[Workload], keys: Iterable[str] = PADDING_BYTES, repeats: int = 50
+) -> Iterator[dict[str, Any]]:
     sys.path.insert(0, str(ours.module_folder))
     try:
         module = importlib.import_module("pipeline_runtime")
     except ImportError as error:
         print(f"Padded rows are left out: they need the Python module ({error})", file=sys.stderr)
-        return []
-    rows = []
+        return
     for workload in workloads:
         with module.Pipeline(ours.write(workload)) as pipeline:
-            times = {key: enqueue_time(pipeline, workload.frame, size) for key, size in PADDING_BYTES.items()}
-        rows.append({"name": workload.name, **times})
-    return rows
+            times = {key: enqueue_time(pipeline, workload, PADDING_BYTES[key], repeats) for key in keys}
+        yield {"name": workload.name, **times}
+
+
+def measure_unaligned(figures: dict[str, Any], ours: Ours, choice: Choice) -> None:
+    """All that the other tables hold but the chains, with the worst padding only."""
+    work = {
+        "shipped pipelines and single stages": [each for each in all_workloads() if not each.variant],
+        "variations": [everyday(chain, choice.size) for chain in VARIATIONS],
+        "windows": window_sweep.each_alone(choice.size, choice.sides),
+    }
+    figures["unaligned"] = {}
+    for title, workloads in work.items():
+        chosen = list(filter(choice.has, workloads))
+        ours.compile(chosen, card.architecture())
+        figures["unaligned"].setdefault(title, []).extend(measure(ours, chosen, ("dense_us", "odd_us"), repeats=15))

@@ -12,6 +12,7 @@ PITCHES = {
     "unaligned_us": "padded by 4 bytes",
     "odd_us": "padded by one sample",
 }
+MOST_UNALIGNED_SLOWDOWN = 1.2
 
 
 def table(header: list[str], rows: list[list[str]]) -> str:
@@ -128,6 +129,19 @@ def pitch_tables(rows: Any) -> list[str]:
     return [table(["8K, enqueued", *(PITCHES[key] for key in keys)], cells), "\n".join(lines)]
 
 
+def unaligned_row(title: str, rows: Any) -> list[str]:
+    ratios = sorted(((row["odd_us"] / row["dense_us"], row["name"]) for row in rows), reverse=True)
+    slow = [f"{name} ({ratio:.2f}x)" for ratio, name in ratios if ratio > MOST_UNALIGNED_SLOWDOWN]
+    mean = statistics.geometric_mean(ratio for ratio, _ in ratios)
+    return [f"{len(rows)} {title}", f"{mean:.2f}x", f"{ratios[0][0]:.2f}x", ", ".join(slow) or "none"]
+
+
+def unaligned_table(figures: Any) -> str:
+    title = f"padded by one sample over dense, on {figures['device']}"
+    cells = [unaligned_row(*each) for each in figures["unaligned"].items() if each[1]]
+    return table([title, "geometric mean", "worst", f"over {MOST_UNALIGNED_SLOWDOWN}x"], cells)
+
+
 def transfer_row(row: Any) -> list[str]:
     bare = row["bare_copies_us"]
     return [
@@ -239,6 +253,7 @@ def as_markdown(figures: Any) -> str:
     parts = [", ".join(figures[key] for key in ("board", "power_mode") if key in figures)]
     parts += gpu_tables(figures) if "copy_gb_per_s" in figures else []
     parts += sweep_tables(figures["sweep"]) if figures.get("sweep") else []
+    parts += [unaligned_table(figures)] if "unaligned" in figures else []
     parts += [perception_table(f"on {figures['device']}", figures["perception"])] if "perception" in figures else []
     if "perception_cpu" in figures:
         parts += [perception_table(f"on {figures['cores']} CPU core(s)", figures["perception_cpu"])]

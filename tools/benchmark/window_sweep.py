@@ -36,6 +36,15 @@ def all_series(size: Size, sides: list[int]) -> list[Workload]:
     return [series(op, kind, size, sides) for op in OPS for kind in KINDS]
 
 
+def each_alone(size: Size, sides: list[int]) -> list[Workload]:
+    return [
+        Workload(f"{op} {kind} {side}", [Frame(make, size)], [window(op, side)], [f"side{side}"])
+        for op in OPS
+        for kind, make in KINDS.items()
+        for side in sides
+    ]
+
+
 def measure(ours: Ours, workload: Workload) -> dict[str, Any]:
     """On one stream, so that no two kernels share the card."""
     report = ours.run(workload, "--resident", f"--frames={FRAMES}", "--in-flight=1", "--streams=1")
