@@ -41,7 +41,9 @@ int halo_lanes_for(Reach halo, int columns, const Domain& domain);
 
 /// The patch that suits maps, gathers and small stencils; nothing for a formula that reaches too far or keeps too much.
 std::optional<Schedule> small_patch(const Subject& subject, const Target& target);
-/// Those that fit a thread, if all that is read above or below can be loaded there.
+/// Whether all that is read above or below can be loaded there.
+bool can_stream(const Subject& subject);
+/// Those that fit a thread, for a formula that can stream.
 std::vector<Patch> streamed_patches(const Subject& subject, const Workload& workload);
 Schedule schedule_streamed(const Patch& patch, const Workload& workload, const Subject& subject, const Target& target);
 void add_streamed_patches(const Subject& subject, const Target& target, std::vector<Schedule>& schedules);

@@ -152,11 +152,13 @@ std::optional<Schedule> small_patch(const Subject& subject, const Target& target
   return with_estimates(schedule, workload, 1 / static_cast<double>(cases.size()), subject, target);
 }
 
-std::vector<Patch> streamed_patches(const Subject& subject, const Workload& workload) {
-  const auto can_stream = [&](const auto& source) {
+bool can_stream(const Subject& subject) {
+  return std::ranges::all_of(subject.sources, [&](const auto& source) {
     return source.second.y == 0 || maps_its_rows(source.first, subject.program);
-  };
-  if (!std::ranges::all_of(subject.sources, can_stream)) return {};
+  });
+}
+
+std::vector<Patch> streamed_patches(const Subject& subject, const Workload& workload) {
   const Domain& domain = subject.formula.domain;
   std::vector<Patch> patches;
   for (int columns = domain[0] > 1 ? 2 : 1; columns <= power_of_two_above(domain[0], kMaxPixelGroup); columns *= 2) {
@@ -177,6 +179,7 @@ Schedule schedule_streamed(const Patch& patch, const Workload& workload, const S
 }
 
 void add_streamed_patches(const Subject& subject, const Target& target, std::vector<Schedule>& schedules) {
+  if (!can_stream(subject)) return;
   const Workload workload(subject, subject.formula.roots(), Workload::Neighbours::recomputed);
   for (const Patch& patch : streamed_patches(subject, workload))
     schedules.push_back(schedule_streamed(patch, workload, subject, target));

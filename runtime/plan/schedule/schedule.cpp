@@ -95,8 +95,10 @@ Schedule for_any_rows(const Schedule& aligned, const Formula& formula, const Pro
 
   // Streaming repeats each load many times, so it may pay to align the rows once, in shared memory.
   std::vector<Schedule> schedules;
-  const Workload workload(subject, formula.roots(), Workload::Neighbours::recomputed);
-  if (patch != nullptr) schedules.push_back(schedule_streamed(*patch, workload, subject, target));
+  if (patch != nullptr) {
+    const Workload workload(subject, formula.roots(), Workload::Neighbours::recomputed);
+    schedules.push_back(schedule_streamed(*patch, workload, subject, target));
+  }
   add_tiles_of_patches(subject, target, schedules);
   return fastest_of(std::move(schedules)).value_or(aligned);
 }

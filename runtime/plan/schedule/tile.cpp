@@ -13,11 +13,7 @@ constexpr int kMaxRowsInPhase = 32;
 constexpr double kMaxTotals = 96;
 /// A second version of the first phase must leave the kernel quick to compile.
 constexpr double kMaxCodeWithInnerVersion = 2800;
-/// A block loads in one phase and stores in another, and waits between them.
-constexpr double kMemorySlowdownOfTiles = 1.08;
 constexpr double kIssueSlowdown = 1.1;
-/// A large block leaves few others to work while it waits, and a small one has few loads on their way.
-constexpr int kBestThreads = 128;
 constexpr double kSlowdownOfOtherBlocks = 1.15;
 /// For each phase after the second, which is one more barrier to wait at.
 constexpr double kSlowdownOfPhase = 0.05;
@@ -37,14 +33,8 @@ std::vector<Tile::Layer> layers_of(const Subject& subject) {
   for (const Value& value : subject.formula.values()) {
     std::size_t phase = 0;
     for (const Value& operand : value->operands) phase = std::max(phase, phases.at(operand));
-    if (reads_neighbours(value) && (subject.sources.at(value[0]).x > 0 || !maps_its_rows(value[0], subject.program))) {
-      const auto is_same = [&](const Tile::Layer& layer) {
-        return layer.value == value[0] && layer.border == value->border;
-      };
-      if (std::ranges::none_of(layers, is_same))
-        layers.push_back({value[0], value->border, subject.sources.at(value[0]), phase, type_holding(value[0])});
-      ++phase;
-    }
+    if (reads_neighbours(value) && (subject.sources.at(value[0]).x > 0 || !maps_its_rows(value[0], subject.program)))
+      add_layer(value, subject.sources.at(value[0]), phase++, layers);
     phases[value] = phase;
   }
   return layers;

@@ -12,14 +12,22 @@ constexpr std::int64_t kBytesLeftToScatters = 8 << 10;
 
 int round_down(int a, int step) { return a - (a % step + step) % step; }
 
-}  // namespace
-
 Type type_holding(const Value& value) {
   if (value->real) return Type::f32;
   for (const Type type : {Type::u8, Type::u16, Type::i16, Type::i32}) {
     if (value->range.within(range_of(type))) return type;
   }
   return Type::i64;
+}
+
+}  // namespace
+
+void add_layer(const Value& reader, Reach reach, std::size_t phase, std::vector<Tile::Layer>& layers) {
+  const auto is_same = [&](const Tile::Layer& layer) {
+    return layer.value == reader[0] && layer.border == reader->border;
+  };
+  if (std::ranges::none_of(layers, is_same))
+    layers.push_back({reader[0], reader->border, reach, phase, type_holding(reader[0])});
 }
 
 Tile::Area rounded(Tile::Area area, const Tile::Phase& shape) {

@@ -7,12 +7,9 @@
 namespace pipeline_runtime {
 namespace {
 
-constexpr int kThreads = 128;
-constexpr int kWarps = kThreads / kWarpSize;
+constexpr int kWarps = kBestThreads / kWarpSize;
 /// So many loads keep the memory busy.
 constexpr int kRowsOfFilling = 8;
-/// A block loads and then computes, and its warps wait for each other in between.
-constexpr double kMemorySlowdown = 1.08;
 constexpr double kIssueSlowdownOnAnyRows = 1.16;
 /// It competes with a streamed patch, which the L1 cache serves better there than its estimate says.
 constexpr double kIssueSlowdownOnAlignedRows = 1.35;
@@ -23,11 +20,7 @@ constexpr int kMaxColumns = 8;
 std::vector<Tile::Layer> layers_of_streamed_rows(const Subject& subject) {
   std::vector<Tile::Layer> layers;
   for (const Value& reader : subject.formula.values()) {
-    const auto is_same = [&](const Tile::Layer& layer) {
-      return layer.value == reader[0] && layer.border == reader->border;
-    };
-    if (reach_of(reader).y == 0 || std::ranges::any_of(layers, is_same)) continue;
-    layers.push_back({reader[0], reader->border, {0, subject.sources.at(reader[0]).y}, 0, type_holding(reader[0])});
+    if (reach_of(reader).y > 0) add_layer(reader, {0, subject.sources.at(reader[0]).y}, 0, layers);
   }
   return layers;
 }
@@ -46,8 +39,9 @@ Tile tile_around(const Patch& patch, int height, const std::vector<Tile::Layer>&
 }  // namespace
 
 void add_tiles_of_patches(const Subject& subject, const Target& target, std::vector<Schedule>& schedules) {
+  if (subject.halo.x == 0 || !can_stream(subject)) return;
   const std::vector<Tile::Layer> layers = layers_of_streamed_rows(subject);
-  if (layers.empty() || subject.halo.x == 0 || std::ranges::count(layers, Type::i64, &Tile::Layer::type) > 0) return;
+  if (layers.empty() || std::ranges::count(layers, Type::i64, &Tile::Layer::type) > 0) return;
   std::vector<Value> sources;
   Work layer_stores;
   std::int64_t widest = 1;
@@ -73,7 +67,7 @@ void add_tiles_of_patches(const Subject& subject, const Target& target, std::vec
       if (height % (kWarps * patch.rows) != 0) continue;
       Tile tile = tile_around(patch, height, layers, subject.halo.y);
       const std::optional<Occupancy> occupancy =
-          occupancy_of(tile, kThreads, computing.totals_of_patch(patch.columns, patch.rows + 2), subject, target);
+          occupancy_of(tile, kBestThreads, computing.totals_of_patch(patch.columns, patch.rows + 2), subject, target);
       if (!occupancy) continue;
       Work work = to_fill * static_cast<double>(round_up(tile.phases[0].down(), kWarps));
       work += to_compute * tile.phases[1].down();
@@ -84,10 +78,10 @@ void add_tiles_of_patches(const Subject& subject, const Target& target, std::vec
                           .resident = occupancy->warps,
                           .passes = filled / (tile.width * tile.height),
                           .store_passes = store_passes(subject, patch.columns),
-                          .memory_slowdown = kMemorySlowdown,
+                          .memory_slowdown = kMemorySlowdownOfTiles,
                           .issue_slowdown = subject.frame_rows == FrameRows::any ? kIssueSlowdownOnAnyRows
                                                                                  : kIssueSlowdownOnAlignedRows};
-      schedules.push_back(estimated({std::move(tile), kThreads, occupancy->registers}, effort, subject, target));
+      schedules.push_back(estimated({std::move(tile), kBestThreads, occupancy->registers}, effort, subject, target));
     }
   }
 }
