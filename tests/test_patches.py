@@ -71,6 +71,15 @@ def test_a_resizes_patch_holds_whole_periods_of_rows(run, kind, method, size, ro
         assert f"x{rows} pixels" in run.call("--explain=cuda").stdout
 
 
+@pytest.mark.parametrize("first", [[], [{"name": "part", "op": "crop", "x": 1, "size": "90x1040"}]])
+def test_an_enlargements_patch_is_twice_as_tall(run, first):
+    image = RANDOM.randint(0, 256, (3200 if first else 1040, 91)).astype("u1")
+    run.write({"a": image}, [*first, {"name": "b", "op": "resize", "factor": 3, "method": "cubic"}], ["b"])
+    assert "every output has the same bytes" in run.call("--verify", "--frames", 1).stderr
+    if run.backend != "cuda":
+        assert "x12 pixels" in run.call("--explain=cuda").stdout
+
+
 @pytest.mark.parametrize("dtype, shape, side", [("f4", (70, 251), 63), ("u2", (250, 205), 45)])
 def test_a_large_ellipse_streams_its_rows_from_shared_memory(run, dtype, shape, side):
     image = RANDOM.randint(0, 1 << 16, shape).astype(dtype)

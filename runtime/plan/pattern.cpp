@@ -74,6 +74,10 @@ std::int64_t work_of(const Formula& formula) {
   return work;
 }
 
+bool has_loops(const Formula& formula) {
+  return std::ranges::any_of(formula.roots(), [](const Value& root) { return root->fold_depth > 0; });
+}
+
 bool has_windows(const Formula& formula) {
   return std::ranges::any_of(formula.values(), [](const Value& value) { return value->op == Op::window; });
 }

@@ -34,6 +34,7 @@ std::int64_t instructions_of(const Value& value);
 /// Likewise for one position, with each loop counted once.
 std::int64_t work_of(const Formula& formula);
 bool has_windows(const Formula& formula);
+bool has_loops(const Formula& formula);
 
 /// How many values of a column stay in registers while a thread walks down it.
 int kept_rows_of(const Formula& formula);

@@ -20,6 +20,9 @@ TEST(ForAnyRows, TheLibrarysCasesGetTheSchedulesThatTheyAreMeantToTest) {
     if (std::string_view(tested.name).starts_with("inner")) {
       EXPECT_TRUE(std::get<Tile>(schedule.shape).phases[0].has_inner_version) << tested.name;
     }
+    if (std::string_view(tested.name).starts_with("transposed")) {
+      EXPECT_TRUE(std::holds_alternative<Tile>(schedule.shape)) << tested.name;
+    }
   }
 }
 

@@ -167,10 +167,10 @@ class Generator {
     const Domain patches = patch.patches(formula_.domain);
     return fmt::format(
         "  static constexpr i32 kPatchesX = {}, kPatchesY = {}, kDepth = {}, kPlanes = {};\n"
-        "  static constexpr i32 kLanesX = {}, kHaloLanes = {}, kStackedWarps = {};\n"
+        "  static constexpr i32 kLanesX = {}, kHaloLanes = {};\n"
         "  static constexpr bool kSharesPlanes = {}, kIsBanded = {};\n\n",
         patches[0], patches[1], patches[2], patches[2] * patches[3], patch.lanes_x, patch.halo_lanes,
-        patch.stacked_warps, patch.shares_planes, copies.is_banded());
+        patch.shares_planes, copies.is_banded());
   }
 
   /// Lists each case's tensors and parameters in turn, and gives the statements that pick a case's.
@@ -191,7 +191,7 @@ class Generator {
     const Tile::Area& area = tile.phases[phase].area;
     std::string fills;
     for (const Tile::Layer& layer : tile.layers) {
-      if (layer.phase != phase) continue;
+      if (layer.phase != phase || layer.is_read_in_place()) continue;
       fills += fmt::format("      fill_border<Body, {}, Border::{}, {}, {}, {}, {}>(at, kArea, shared + {});\n",
                            size_of(layer.type), name_of(layer.border), layer.reach.x, layer.reach.y, layer.pitch,
                            layer.skewed_rows, layer.offset + (area.left - layer.first_column) * size_of(layer.type));

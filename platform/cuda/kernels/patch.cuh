@@ -15,10 +15,8 @@ struct Patches {
   static constexpr u32 kOwnedX = Body::kLanesX - 2 * Body::kHaloLanes;
   static constexpr u32 kLanesY = kWarpSize / Body::kLanesX;
   static constexpr u32 kPiecesX = (Body::kPatchesX + kOwnedX - 1) / kOwnedX;
-  /// So many pieces in turn lie below each other.
-  static constexpr u32 kStacked = Body::kStackedWarps;
-  static constexpr u32 kStacksY = (Body::kPatchesY + kLanesY * kStacked - 1) / (kLanesY * kStacked);
-  static constexpr u32 kPieces = kPiecesX * kStacksY * kStacked * Body::kPlanes;
+  static constexpr u32 kPiecesY = (Body::kPatchesY + kLanesY - 1) / kLanesY;
+  static constexpr u32 kPieces = kPiecesX * kPiecesY * Body::kPlanes;
 
   /// This lane's patch, in a warp that is `across` pieces from the left.
   static DEVICE Place place_of(u32 across, i32 y, u32 plane) {
@@ -42,10 +40,10 @@ struct Patches {
     for (u32 piece = first + warp_index(); piece < end; piece += Body::kIsBanded ? kWarps : block_count() * kWarps) {
       // Planes that read the same pixels, as a convolution's do, run side by side and share them in the cache.
       constexpr u32 kTogether = Body::kSharesPlanes ? Body::kDepth : 1;
-      const u32 stack = piece / (kTogether * kStacked);
-      const u32 group = Body::kPlanes == kTogether ? 0 : stack / (kPiecesX * kStacksY);
-      const u32 down = (stack / kPiecesX - group * kStacksY) * kStacked + piece / kTogether % kStacked;
-      Place at = place_of(stack % kPiecesX, i32(down * kLanesY + lane_index() / Body::kLanesX),
+      const u32 spot = piece / kTogether;
+      const u32 group = Body::kPlanes == kTogether ? 0 : spot / (kPiecesX * kPiecesY);
+      const u32 down = spot / kPiecesX - group * kPiecesY;
+      Place at = place_of(spot % kPiecesX, i32(down * kLanesY + lane_index() / Body::kLanesX),
                           group * kTogether + piece % kTogether);
       at.band = block.band;
       Body::compute(view, parameter, at, shared);

@@ -50,6 +50,8 @@ void add_streamed_patches(const Subject& subject, const Target& target, std::vec
 void add_slides(const Subject& subject, const Target& target, std::vector<Schedule>& schedules);
 void add_tiles(const Subject& subject, const Target& target, std::vector<Schedule>& schedules);
 void add_tiles_of_patches(const Subject& subject, const Target& target, std::vector<Schedule>& schedules);
+/// In place of a small patch, for unaligned rows; nothing unless it loads across them, and has no stencil or loop.
+std::optional<Schedule> tile_of_transpose(const Schedule& small, const Subject& subject, const Target& target);
 /// Like the aligned one, but for what a caller's rows make too slow.
 std::optional<Schedule> tile_for_any_rows(const Schedule& aligned, const Subject& subject, const Target& target);
 

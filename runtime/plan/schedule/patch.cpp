@@ -15,11 +15,17 @@ constexpr double kMaxKeptRowsOfWidePatch = 7;
 /// From here on, a resize gains from wider patches more than it loses by having fewer warps.
 constexpr std::int64_t kManyPixelsPerSm = 12'000;
 
-constexpr std::int64_t kHeavyWork = 80;
 /// Up to here, a resize's rows gain by sharing their columns' weights, and do not run out of registers.
 constexpr std::int64_t kMaxWorkOfTallGather = 200;
 /// A blend of so many bytes for each pixel waits for memory, which serves small patches better.
 constexpr double kManyBlendedBytes = 12;
+
+/// Less is a resize that picks its pixels, whose rows have no sums to share.
+constexpr std::int64_t kWorkOfBlend = 40;
+/// With fewer times the wanted warps, the last of them take too much of the kernel's time.
+constexpr std::int64_t kWavesOfTallBlend = 4;
+/// More take seconds to compile.
+constexpr int kMaxRowsOfBlend = 12;
 
 constexpr int kMaxRows = 16;
 /// With the halo. More leave the compiler no registers to load ahead.
@@ -59,6 +65,17 @@ int tallest_patch(const Traits& traits) {
   return 4;
 }
 
+/// With whole periods, each row's weights are constants, and rows share the loads and sums of their source's. That
+/// about halves their work. An enlargement is left mostly with the source's rows that two patches both need.
+int rows_in_periods(const Patch& patch, const Traits& traits, const Domain& domain, std::int64_t wanted_warps) {
+  const auto whole = static_cast<int>(round_up(patch.rows, traits.period));
+  if (!traits.allow(patch.columns, whole - whole / 2)) return patch.rows;
+  const bool gains_by_two = traits.enlarges(domain) && traits.work >= kWorkOfBlend && traits.widest_pixel <= kWordBytes;
+  const Patch taller{patch.columns, 2 * whole};
+  const bool is_affordable = taller.rows <= kMaxRowsOfBlend && taller.warps(domain) >= kWavesOfTallBlend * wanted_warps;
+  return gains_by_two && is_affordable ? taller.rows : whole;
+}
+
 Patch shape_small_patch(const Traits& traits, const Domain& domain, const Target& target) {
   const std::int64_t wanted_warps = kWantedWarpsPerSm * target.sm_count;
   Patch patch{.columns = choose_columns(traits, domain, target), .shares_planes = traits.shares_planes};
@@ -82,11 +99,8 @@ Patch shape_small_patch(const Traits& traits, const Domain& domain, const Target
   // Rows stay even, so that a mosaic's or a chroma plane's phase is a constant.
   while (patch.rows > std::max(traits.halo.y, 1) && patch.warps(domain) < wanted_warps)
     patch.rows = traits.halo.y > 0 && patch.rows > 2 ? patch.rows - 2 : halved();
-  // With whole periods, each row's weights are constants, and rows share the loads and sums of their source's.
-  // That about halves their work.
-  const auto whole = static_cast<int>(round_up(patch.rows, traits.period));
-  if (traits.halo.y == 0 && !traits.transposes && patch.rows > 1 && traits.allow(patch.columns, whole - whole / 2))
-    patch.rows = whole;
+  if (traits.halo.y == 0 && !traits.transposes && patch.rows > 1)
+    patch.rows = rows_in_periods(patch, traits, domain, wanted_warps);
   return patch;
 }
 
@@ -145,8 +159,7 @@ std::optional<Schedule> small_patch(const Subject& subject, const Target& target
          workload.code_of_patch(patch.columns, patch.rows) + results * patch.rows > most_code) {
     patch.rows -= 2;
   }
-  if (subject.frame_rows == FrameRows::any && patch.halo_lanes == 0)
-    reshape_for_any_rows(patch, traits, subject, target);
+  if (subject.frame_rows == FrameRows::any) reshape_for_any_rows(patch, traits, subject, target);
   // Half the blocks have half the accumulators to flush.
   const Schedule schedule{patch, traits.scatters ? 256 : 128, registers};
   return with_estimates(schedule, workload, 1 / static_cast<double>(cases.size()), subject, target);

@@ -19,6 +19,13 @@ std::int64_t period_along_y(const Value& value) {
   return value[1]->number / std::gcd(value[1]->number, split_offset(value[0]).base->multiple);
 }
 
+/// How many values an index takes from top to bottom. An offset, such as a live crop's or a plane's, adds none.
+std::int64_t span_along_y(const Value& index) {
+  if ((index->varies & kVariesWithY) == 0) return 1;
+  if (index->op == Op::add) return span_along_y(index[0]) + span_along_y(index[1]) - 1;
+  return index->is_wide() ? INT32_MAX : index->range.high - index->range.low + 1;
+}
+
 }  // namespace
 
 void add_traits(const Formula& formula, const Program& program, Traits& traits) {
@@ -36,6 +43,7 @@ void add_traits(const Formula& formula, const Program& program, Traits& traits) 
     const Address address = address_of(tensor.spec.shape, value->operands);
     const bool is_lookup = tensor.spec.rank() == 1 || ((address.column->varies & kVariesWithData) != 0 &&
                                                        tensor.layout().bytes() <= kMaxCachedTableBytes);
+    traits.loaded_rows = std::max(traits.loaded_rows, span_along_y(address.row));
     const bool is_own_plane = std::ranges::count(value->operands, position_in(formula.domain)[2]) > 0;
     traits.shares_planes = traits.shares_planes || (formula.domain[2] > 1 && !is_own_plane);
     if ((address.column->varies & kVariesWithX) == 0) {

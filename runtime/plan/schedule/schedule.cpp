@@ -70,10 +70,9 @@ std::vector<Schedule> schedules_for(const Formula& formula, const Program& progr
   const Subject subject(formula, program);
   std::vector<Schedule> schedules;
   if (std::optional<Schedule> patch = small_patch(subject, target)) schedules.push_back(std::move(*patch));
-  const bool has_loops = std::ranges::any_of(formula.roots(), [](const Value& root) { return root->fold_depth > 0; });
   const bool is_small =
       !schedules.empty() && subject.halo.x <= 1 && subject.halo.y <= 1 && work_of(formula) <= kLightWork;
-  if (subject.sources.empty() || is_small || has_loops || case_axis_of(formula)) return schedules;
+  if (subject.sources.empty() || is_small || has_loops(formula) || case_axis_of(formula)) return schedules;
   add_streamed_patches(subject, target, schedules);
   add_slides(subject, target, schedules);
   add_tiles(subject, target, schedules);
@@ -89,7 +88,10 @@ Schedule for_any_rows(const Schedule& aligned, const Formula& formula, const Pro
   if (std::holds_alternative<Slide>(aligned.shape)) return aligned;
   const Subject subject(formula, program, FrameRows::any);
   const auto* patch = std::get_if<Patch>(&aligned.shape);
-  if (patch != nullptr && !patch->is_streamed) return small_patch(subject, target).value();
+  if (patch != nullptr && !patch->is_streamed) {
+    const Schedule small = small_patch(subject, target).value();
+    return tile_of_transpose(small, subject, target).value_or(small);
+  }
   if (patch == nullptr && !shuffles(std::get<Tile>(aligned.shape)))
     return tile_for_any_rows(aligned, subject, target).value_or(aligned);
 

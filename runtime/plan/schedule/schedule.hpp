@@ -33,7 +33,6 @@ struct Patch {
   bool shares_planes = false;  ///< Neighbours along z read the same pixels.
   /// Each loaded row is used for all of the patch's rows and then forgotten, so a window may be of any height.
   bool is_streamed = false;
-  int stacked_warps = 1;  ///< So many of a block's lie below each other.
 
   /// The domain, in patches.
   [[nodiscard]] Domain patches(const Domain& domain) const {
@@ -43,8 +42,7 @@ struct Patch {
     return ceil_div(patches(domain)[0], lanes_x - 2 * halo_lanes);
   }
   [[nodiscard]] std::int64_t warps(const Domain& domain) const {
-    const std::int64_t down = round_up(ceil_div(patches(domain)[1], kWarpSize / lanes_x), stacked_warps);
-    return warps_across(domain) * down * domain[2] * domain[3];
+    return warps_across(domain) * ceil_div(patches(domain)[1], kWarpSize / lanes_x) * domain[2] * domain[3];
   }
 };
 
@@ -80,6 +78,8 @@ struct Tile {
     std::int64_t pitch = 0;
     std::int64_t offset = 0;
     int skewed_rows = 0;  ///< If not 0, rows start a vector further on after each so many.
+
+    [[nodiscard]] bool is_read_in_place() const { return reach.x == 0 && reach.y == 0; }
   };
   struct Phase {
     Area area;

@@ -15,6 +15,8 @@ inline constexpr int kMaxLoopTotals = 32;
 /// With fewer, an SM has too little to do while loads are on their way.
 inline constexpr std::int64_t kWantedWarpsPerSm = 12;
 
+inline constexpr std::int64_t kHeavyWork = 80;
+
 struct Traits {
   std::int64_t work = 1;
   double kept_rows = 0;
@@ -26,11 +28,13 @@ struct Traits {
   bool bends = false;             ///< A gather's column differs from row to row.
   double step = 1;                ///< How many pixels apart neighbouring pixels' loads lie, at most.
   int period = 1;                 ///< In rows, of its loads' pattern: 3 for a resize by 3 / 2.
+  std::int64_t loaded_rows = 0;   ///< Of any one plane, at most.
   bool blends_many_bytes = false;
   bool transposes = false;
   bool scatters = false;
   bool shares_planes = false;
 
+  [[nodiscard]] bool enlarges(const Domain& domain) const { return period > 1 && loaded_rows < domain[1]; }
   /// A gather's pixels share little, so all of its work is written out.
   [[nodiscard]] std::int64_t most_work() const { return gathers ? static_cast<std::int64_t>(kMaxCode) : kMaxPatchWork; }
   /// Whether a patch of this size is short enough, and has the registers for its loops.
@@ -42,7 +46,7 @@ struct Traits {
 /// Of one of a formula's cases.
 void add_traits(const Formula& formula, const Program& program, Traits& traits);
 
-/// Changes a patch with no halo lanes from the shape for aligned rows to that for a caller's.
+/// Changes a patch from the shape for aligned rows to that for a caller's.
 void reshape_for_any_rows(Patch& patch, const Traits& traits, const Subject& subject, const Target& target);
 
 inline int power_of_two_above(std::int64_t n, int most) {

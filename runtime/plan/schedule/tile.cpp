@@ -13,6 +13,8 @@ constexpr int kMaxRowsInPhase = 32;
 constexpr double kMaxTotals = 96;
 /// A second version of the first phase must leave the kernel quick to compile.
 constexpr double kMaxCodeWithInnerVersion = 2800;
+/// A run takes so little for each pixel that the rows' addresses are much of its work.
+constexpr double kMaxCodeWithInnerRuns = 4600;
 constexpr double kIssueSlowdown = 1.1;
 constexpr double kSlowdownOfOtherBlocks = 1.15;
 /// For each phase after the second, which is one more barrier to wait at.
@@ -75,18 +77,21 @@ struct PhaseOptions {
     }
 
     const Workload workload(subject, roots, Workload::Neighbours::in_shared_memory, is_layer);
-    has_two_versions = workload.has_two_versions();
+    const bool has_only_runs = std::ranges::all_of(needs, [](const auto& need) {
+      return need.first->op != Op::window || (need.first->stencil->is_run && !need.first->real);
+    });
+    if (!workload.has_two_versions()) room_for_inner = has_only_runs ? kMaxCodeWithInnerRuns : kMaxCodeWithInnerVersion;
     const auto most_columns = static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(subject.formula.domain[0])));
     const bool has_pairs = std::ranges::any_of(needs, [&](const auto& need) {
       return (need.first->varies & kVariesWithData) != 0 && subject.pairing.fits(need.first);
     });
-    const bool has_loops = std::ranges::any_of(needs, [&](const auto& need) {
+    const bool has_row_loops = std::ranges::any_of(needs, [&](const auto& need) {
       return need.first->op == Op::window && !is_layer(need.first) && loops_over_rows(*need.first->stencil);
     });
     const bool shares_rows = std::ranges::any_of(needs, [](const auto& need) { return need.second.y > 0; });
     for (int columns = has_pairs ? 2 : 1; columns <= std::min<int>(kMaxPixelGroup, most_columns); columns *= 2) {
       if (is_last && widest_store(subject, columns) > kMaxStoredBytes) break;
-      for (int rows = 1; rows <= (has_loops ? 1 : kMaxRowsInPhase); rows *= 2) {
+      for (int rows = 1; rows <= (has_row_loops ? 1 : kMaxRowsInPhase); rows *= 2) {
         const int interleave = static_cast<int>(std::max<std::int64_t>(columns * widest / kRowAlignment, 1));
         Option option{{{}, columns, rows, rows == 1 || !reads.empty() ? interleave : 1},
                       workload.of_patch(columns, rows),
@@ -110,7 +115,7 @@ struct PhaseOptions {
 
   std::vector<std::pair<std::size_t, Reach>> reads;  ///< Earlier phases, and how far beyond its own area.
   std::vector<Option> options;
-  bool has_two_versions = false;
+  double room_for_inner = 0;  ///< The kernel's code, with this phase's inner version.
 };
 
 std::vector<PhaseOptions> options_of_phases(const Subject& subject, const std::vector<Tile::Layer>& layers,
@@ -180,8 +185,8 @@ std::optional<Schedule> schedule_tile(Tile tile, int threads, const std::vector<
     const double rows = (area.bottom - area.top) * (1 + (best->passes - 1) * kMissedShare) +
                         (best->passes - 1) * best->shape.rows * (1 - kMissedShare);
     if (index == 0) {
-      tile.phases[0].has_inner_version = subject.frame_rows == FrameRows::any && best->passes > 1 &&
-                                         !phases[0].has_two_versions && code + best->code <= kMaxCodeWithInnerVersion;
+      tile.phases[0].has_inner_version =
+          subject.frame_rows == FrameRows::any && best->passes > 1 && code + best->code <= phases[0].room_for_inner;
     }
     effort.passes = std::max(effort.passes, (area.right - area.left) * rows / (tile.width * tile.height));
   }
@@ -252,7 +257,12 @@ std::optional<Schedule> tile_for_any_rows(const Schedule& aligned, const Subject
     std::optional<Schedule> other = schedule_tile(tile, aligned.threads, phases, subject, target);
     if (other && (!best || other->microseconds < best->microseconds)) best = std::move(other);
   }
-  return best;
+  if (!best) return best;
+  // One more warp saves the widened first phase a round in which the others would wait.
+  const Tile& widened = std::get<Tile>(best->shape);
+  const auto threads = static_cast<int>(round_up(widened.phases[0].across() * widened.phases[0].down(), kWarpSize));
+  if (threads != aligned.threads + kWarpSize) return best;
+  return schedule_tile(widened, threads, phases, subject, target).value_or(*best);
 }
 
 }  // namespace pipeline_runtime

@@ -12,6 +12,8 @@ constexpr std::int64_t kBytesLeftToScatters = 8 << 10;
 
 int round_down(int a, int step) { return a - (a % step + step) % step; }
 
+}  // namespace
+
 Type type_holding(const Value& value) {
   if (value->real) return Type::f32;
   for (const Type type : {Type::u8, Type::u16, Type::i16, Type::i32}) {
@@ -19,8 +21,6 @@ Type type_holding(const Value& value) {
   }
   return Type::i64;
 }
-
-}  // namespace
 
 void add_layer(const Value& reader, Reach reach, std::size_t phase, std::vector<Tile::Layer>& layers) {
   const auto is_same = [&](const Tile::Layer& layer) {
@@ -46,8 +46,9 @@ void place_layers(Tile& tile) {
     layer.first_column = round_down(area.left, vector);
     // Lanes that go down must start an odd number of vectors apart, to be in different banks.
     layer.pitch = (ceil_div(area.right - layer.first_column, vector) | 1) * kRowAlignment;
-    const Tile::Phase& reader = tile.phases[layer.phase + 1];
-    layer.skewed_rows = reader.interleave > 1 && reader.rows > 1 ? reader.rows : 0;
+    // A layer that is read only in place is there because its writer's lanes go down.
+    const Tile::Phase& going_down = tile.phases[layer.phase + (layer.is_read_in_place() ? 0 : 1)];
+    layer.skewed_rows = going_down.interleave > 1 && going_down.rows > 1 ? going_down.rows : 0;
     layer.offset = tile.shared_bytes;
     const int rows = area.bottom - area.top;
     tile.shared_bytes += rows * layer.pitch + (layer.skewed_rows > 0 ? rows / layer.skewed_rows * kRowAlignment : 0);
@@ -67,7 +68,7 @@ std::optional<Occupancy> occupancy_of(const Tile& tile, int threads, double tota
   if (room == 0) return std::nullopt;
 
   // A thread may have the registers that shared memory leaves no other block to use.
-  const int spare = static_cast<int>(kRegistersPerSm / (room * threads));
+  const int spare = static_cast<int>(kRegistersPerSm / round_up(room * threads, kBestThreads));
   const int registers = std::max(kWorkingRegisters + static_cast<int>(totals), std::min(spare, kMaxRegisters));
   const std::int64_t blocks = std::min<std::int64_t>(threads_per_sm(registers) / threads, room);
   return Occupancy{registers, static_cast<double>(blocks * threads) / kWarpSize};

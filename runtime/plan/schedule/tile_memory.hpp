@@ -10,7 +10,9 @@ inline constexpr int kBestThreads = 128;
 /// A block loads in one phase and stores in another, and waits between them.
 inline constexpr double kMemorySlowdownOfTiles = 1.08;
 
-/// For what a tap or a window reads, in the narrowest type. Readers of one source with one border share a layer.
+/// The narrowest that a layer of this value can have.
+Type type_holding(const Value& value);
+/// For what a tap or a window reads. Readers of one source with one border share a layer.
 void add_layer(const Value& reader, Reach reach, std::size_t phase, std::vector<Tile::Layer>& layers);
 
 /// Whole patches, which lie on the image's own grid of patches along x, and hold whole pairs.

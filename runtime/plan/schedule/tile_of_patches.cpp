@@ -66,6 +66,7 @@ void add_tiles_of_patches(const Subject& subject, const Target& target, std::vec
     for (const int height : {16, 32, 48, 64}) {
       if (height % (kWarps * patch.rows) != 0) continue;
       Tile tile = tile_around(patch, height, layers, subject.halo.y);
+      tile.phases[0].has_inner_version = subject.frame_rows == FrameRows::any && !filling.has_two_versions();
       const std::optional<Occupancy> occupancy =
           occupancy_of(tile, kBestThreads, computing.totals_of_patch(patch.columns, patch.rows + 2), subject, target);
       if (!occupancy) continue;
