@@ -26,6 +26,7 @@ constexpr std::int64_t kWorkOfBlend = 40;
 constexpr std::int64_t kWavesOfTallBlend = 4;
 /// More take seconds to compile.
 constexpr int kMaxRowsOfBlend = 12;
+constexpr std::int64_t kMaxWorkOfBlend = 2400;
 
 constexpr int kMaxRows = 16;
 /// With the halo. More leave the compiler no registers to load ahead.
@@ -72,8 +73,9 @@ int rows_in_periods(const Patch& patch, const Traits& traits, const Domain& doma
   if (!traits.allow(patch.columns, whole - whole / 2)) return patch.rows;
   const bool gains_by_two = traits.enlarges(domain) && traits.work >= kWorkOfBlend && traits.widest_pixel <= kWordBytes;
   const Patch taller{patch.columns, 2 * whole};
-  const bool is_affordable = taller.rows <= kMaxRowsOfBlend && taller.warps(domain) >= kWavesOfTallBlend * wanted_warps;
-  return gains_by_two && is_affordable ? taller.rows : whole;
+  const bool is_short =
+      taller.rows <= kMaxRowsOfBlend && taller.columns * taller.rows * traits.unshared_work <= kMaxWorkOfBlend;
+  return gains_by_two && is_short && taller.warps(domain) >= kWavesOfTallBlend * wanted_warps ? taller.rows : whole;
 }
 
 Patch shape_small_patch(const Traits& traits, const Domain& domain, const Target& target) {

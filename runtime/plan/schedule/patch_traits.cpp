@@ -1,4 +1,5 @@
 #include <numeric>
+#include <unordered_set>
 
 #include "runtime/plan/pattern.hpp"
 #include "runtime/plan/schedule/small_patch.hpp"
@@ -24,6 +25,26 @@ std::int64_t span_along_y(const Value& index) {
   if ((index->varies & kVariesWithY) == 0) return 1;
   if (index->op == Op::add) return span_along_y(index[0]) + span_along_y(index[1]) - 1;
   return index->is_wide() ? INT32_MAX : index->range.high - index->range.low + 1;
+}
+
+/// As (a * y + b) / c is, which several rows of an enlargement have in common.
+bool is_source_row(const Value& value) {
+  if (period_along_y(value) == 1) return false;
+  const Value base = split_offset(value[0]).base;
+  return (base->op == Op::multiply ? base[0] : base)->op == Op::coordinate;
+}
+
+/// That of the values which y reaches other than through a source's row.
+std::int64_t unshared_work_of(const Formula& formula) {
+  std::unordered_set<Value> unshared = {position_in(formula.domain)[1]};
+  std::int64_t work = 0;
+  for (const Value& value : formula.values()) {
+    const auto is_unshared = [&](const Value& operand) { return unshared.contains(operand); };
+    if (is_source_row(value) || std::ranges::none_of(value->operands, is_unshared)) continue;
+    unshared.insert(value);
+    if ((value->varies & kVariesWithX) != 0) work += instructions_of(value);
+  }
+  return work;
 }
 
 }  // namespace
@@ -58,6 +79,7 @@ void add_traits(const Formula& formula, const Program& program, Traits& traits) 
   }
   for (const Store& store : formula.stores) note_pixel(store.tensor);
   traits.work = std::max(traits.work, work_of(formula));
+  traits.unshared_work = std::max(traits.unshared_work, unshared_work_of(formula));
   traits.scatters = traits.scatters || !formula.scatters.empty();
   traits.folds = std::max(traits.folds, folds);
 }

@@ -19,6 +19,7 @@ inline constexpr std::int64_t kHeavyWork = 80;
 
 struct Traits {
   std::int64_t work = 1;
+  std::int64_t unshared_work = 0;  ///< What is left where a resize's rows share their source's.
   double kept_rows = 0;
   int folds = 0;
   Reach halo;
@@ -34,7 +35,8 @@ struct Traits {
   bool scatters = false;
   bool shares_planes = false;
 
-  [[nodiscard]] bool enlarges(const Domain& domain) const { return period > 1 && loaded_rows < domain[1]; }
+  /// By a third or more, so that its rows have much to share.
+  [[nodiscard]] bool enlarges(const Domain& domain) const { return period > 1 && 4 * loaded_rows <= 3 * domain[1]; }
   /// A gather's pixels share little, so all of its work is written out.
   [[nodiscard]] std::int64_t most_work() const { return gathers ? static_cast<std::int64_t>(kMaxCode) : kMaxPatchWork; }
   /// Whether a patch of this size is short enough, and has the registers for its loops.

@@ -34,8 +34,8 @@ std::vector<Tile::Layer> layers_of_transposed_loads(const Subject& subject) {
 
 std::optional<Schedule> tile_of_transpose(const Schedule& small, const Subject& subject, const Target& target) {
   const Formula& formula = subject.formula;
-  const int columns = std::get<Patch>(small.shape).columns;
-  Tile tile{.width = kWarpSize * columns, .layers = layers_of_transposed_loads(subject)};
+  const Patch& patch = std::get<Patch>(small.shape);
+  Tile tile{.width = kWarpSize * patch.columns, .layers = layers_of_transposed_loads(subject)};
   if (tile.layers.empty() || tile.layers.size() > kMaxTransposedLoads ||
       std::ranges::count(tile.layers, Type::i64, &Tile::Layer::type) > 0)
     return std::nullopt;
@@ -48,7 +48,8 @@ std::optional<Schedule> tile_of_transpose(const Schedule& small, const Subject& 
 
   const Tile::Area area = {0, 0, tile.width, tile.height};
   const auto rows_of_words = static_cast<int>(kWordBytes / std::gcd(bytes, kWordBytes));
-  tile.phases = {{area, columns, rows_of_words, tile.height / rows_of_words}, {area, columns, kRowsOfStoring}};
+  tile.phases = {{area, patch.columns, rows_of_words, tile.height / rows_of_words},
+                 {area, patch.columns, std::min(patch.rows, kRowsOfStoring)}};
   place_layers(tile);
   const std::optional<Occupancy> occupancy = occupancy_of(tile, kThreadsOfTranspose, 0, subject, target);
   if (!occupancy) return std::nullopt;
