@@ -73,7 +73,10 @@ class Function {
       return use(*function_);
     } catch (py::error_already_set& raised) {
       const py::object explain = py::module_::import("pipeline_runtime._errors").attr("explain");
-      throw Error(explain(raised.value(), raised.trace() ? raised.trace() : py::none()).cast<std::string>());
+      const auto cause = explain(raised.value(), raised.trace() ? raised.trace() : py::none()).cast<std::string>();
+      // Ctrl-C lands in whatever Python runs next. It is raised again for the caller, whom it was meant for.
+      if (raised.matches(PyExc_KeyboardInterrupt)) PyErr_SetInterrupt();
+      throw Error(cause);
     }
   }
 

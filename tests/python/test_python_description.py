@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import pickle
+import signal
 
 import numpy as np
 import pytest
@@ -124,6 +125,14 @@ def test_logs_go_to_logging(caplog, capfd):
         doubler("cpu")
     assert [(record.name, record.levelname) for record in caplog.records] == [("pipeline_runtime", "INFO")]
     assert "1 kernel(s)" in caplog.text and capfd.readouterr() == ("", "")
+
+
+def test_ctrl_c_while_a_pipeline_loads_is_a_keyboard_interrupt(caplog, monkeypatch):
+    monkeypatch.setattr(
+        logging.getLogger("pipeline_runtime"), "filters", [lambda _: signal.raise_signal(signal.SIGINT)]
+    )
+    with caplog.at_level(logging.INFO, "pipeline_runtime"), pytest.raises(KeyboardInterrupt):
+        doubler("cpu")
 
 
 def test_pickling_is_refused_under_every_protocol():
