@@ -43,7 +43,6 @@ inline constexpr auto kRowsCases = std::to_array<RowsCase>({
     {"transposed_and_not", "{format: rgb8, size: 261x261}",
      "{name: t, op: rotate, degrees: 90}, {name: b, op: add, in: [a, t]}"},
     {"widened_map", "{format: rgb8, size: 531x5}", "{name: b, op: planar}"},
-    {"bent_bytes", "{format: mono8, size: 141x9}", "{name: b, op: warp, matrix: [[1, 0.1, -2], [0.1, 1, -1.5]]}"},
     {"busy_stencil", "{format: mono8, size: 1030x470}", "{name: b, op: median, size: 3}", 1, "8x12 pixels"},
     {"tall_blend", "{format: mono16, size: 600x310}", "{name: b, op: resize, factor: 3}", 2, "8x12 pixels"},
     {"inner_runs", "{format: rgb8, size: 403x250}", "{name: b, op: erode, size: 45}", 1, "patches of 2x"},

@@ -36,9 +36,7 @@ std::optional<PatchSize> size_for_unaligned_loads(const Patch& patch, const Trai
 /// Two runs share a sector, and the memory is slow with one that stays half written. So runs of narrow pixels are wide,
 /// and have few rows, which brings their stores close together in time.
 std::optional<PatchSize> size_for_unaligned_stores(const Patch& patch, const Traits& traits, const Domain& domain) {
-  if (traits.bends)
-    return traits.widest_pixel == 1 && patch.columns == 2 ? std::optional(PatchSize{4, 1}) : std::nullopt;
-  if (traits.scatters || traits.work >= kHeavyWork) return std::nullopt;
+  if (traits.bends || traits.scatters || traits.work >= kHeavyWork) return std::nullopt;
   if (traits.enlarges(domain))
     return traits.widest_pixel <= 2 && patch.columns == 4 ? std::optional(PatchSize{8, patch.rows}) : std::nullopt;
   if (patch.columns < 8 || traits.period > 2) return std::nullopt;
