@@ -60,7 +60,7 @@ def test_an_outliers_bar_is_cut_and_says_so(cpu):
     assert {"40.00x NPP (cut)", "2.00x NPP"} <= {text.text for text in chart.findall("{*}text")}
 
 
-@pytest.mark.parametrize("run_name", ["h100", "networks", "cpu"])
+@pytest.mark.parametrize("run_name", ["h100", "unaligned", "networks", "cpu"])
 def test_the_manuals_tables_are_those_of_its_saved_figures(cpu, run_name):
     tables = benchmark(cpu, "--figures", ROOT / f"docs/figures/{run_name}.json").stdout.split("\n\n")
     page = (ROOT / "docs/performance.md").read_text()
