@@ -127,6 +127,15 @@ def test_logs_go_to_logging(caplog, capfd):
     assert "1 kernel(s)" in caplog.text and capfd.readouterr() == ("", "")
 
 
+@pytest.fixture
+def interruptible():
+    """A shell's background job starts with SIGINT ignored, and Python then installs no handler."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
+@pytest.mark.usefixtures("interruptible")
 def test_ctrl_c_while_a_pipeline_loads_is_a_keyboard_interrupt(caplog, monkeypatch):
     monkeypatch.setattr(
         logging.getLogger("pipeline_runtime"), "filters", [lambda _: signal.raise_signal(signal.SIGINT)]

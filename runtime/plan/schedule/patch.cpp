@@ -67,7 +67,7 @@ int tallest_patch(const Traits& traits) {
 }
 
 /// With whole periods, each row's weights are constants, and rows share the loads and sums of their source's. That
-/// about halves their work. An enlargement is left mostly with the source's rows that two patches both need.
+/// about halves their work. An enlargement gains from two periods: fewer source rows are then summed by two patches.
 int rows_in_periods(const Patch& patch, const Traits& traits, const Domain& domain, std::int64_t wanted_warps) {
   const auto whole = static_cast<int>(round_up(patch.rows, traits.period));
   if (!traits.allow(patch.columns, whole - whole / 2)) return patch.rows;
