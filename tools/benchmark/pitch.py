@@ -15,12 +15,13 @@ from variations import VARIATIONS
 from workloads import Choice, Workload, all_workloads, everyday
 
 PADDING_BYTES = {"dense_us": 0, "padded_us": 256, "unaligned_us": 4, "odd_us": 1}
-MOST_CHANNELS = 4
 
 
 def padded(shape: tuple[int, ...], dtype: Any, padding_bytes: int) -> Any:
     """An empty array on the device. Its padding is rounded up to whole samples."""
-    row_axis = len(shape) - (3 if len(shape) > 2 and shape[-1] <= MOST_CHANNELS else 2)
+    from pipeline_runtime._arrays import first_axis_of_row  # On the path only once `measure` runs.
+
+    row_axis = first_axis_of_row(shape) - 1
     strides = [1] * len(shape)
     for axis in reversed(range(len(shape) - 1)):
         padding = math.ceil(padding_bytes / dtype.itemsize) if axis == row_axis else 0
