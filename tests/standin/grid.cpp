@@ -1,5 +1,6 @@
 #include "tests/standin/grid.hpp"
 
+#include <sys/mman.h>
 #include <ucontext.h>
 
 #include <algorithm>
@@ -7,8 +8,6 @@
 #include <bit>
 #include <cstdint>
 #include <cstdio>
-#include <cstdlib>
-#include <memory>
 #include <vector>
 
 namespace standin {
@@ -42,9 +41,13 @@ Block* running = nullptr;
 
 Fiber& current() { return running->fibers[running->lane.thread]; }
 
+/// Each switch is a system call, so a lane hands over to the next of its warp, and only the last to the scheduler.
 void pause_in(State state) {
-  current().state = state;
-  swapcontext(&current().context, &running->scheduler);
+  Fiber& paused = current();
+  paused.state = state;
+  const unsigned next = ++running->lane.thread;
+  const bool is_last = next % kWarpSize == 0 || next == running->fibers.size() || running->has_faulted;
+  swapcontext(&paused.context, is_last ? &running->scheduler : &running->fibers[next].context);
 }
 
 const unsigned long long* exchange(unsigned long long value) {
@@ -68,9 +71,11 @@ void check_access(const void* address, unsigned long bytes, bool is_write) {
 
 void note_write(const void* address, unsigned long bytes) { running->grid.access(address, bytes, true); }
 
-void start_lane() {
-  running->grid.kernel->run(&running->lane, running->grid.argument);
-  pause_in(State::done);
+void run_lane_of_each_block() {
+  while (true) {
+    running->grid.kernel->run(&running->lane, running->grid.argument);
+    pause_in(State::done);
+  }
 }
 
 bool all_in(const Fiber* first, std::size_t count, State state) {
@@ -81,11 +86,9 @@ bool all_in(const Fiber* first, std::size_t count, State state) {
 void run_warp(Block& block, unsigned first) {
   const int lanes = std::min<int>(kWarpSize, static_cast<int>(block.fibers.size() - first));
   Fiber* warp = &block.fibers[first];
-  while (true) {
-    for (int lane = 0; lane < lanes && !block.has_faulted; ++lane) {
-      block.lane.thread = first + lane;
-      if (warp[lane].state == State::ready) swapcontext(&block.scheduler, &warp[lane].context);
-    }
+  while (!block.has_faulted) {
+    block.lane.thread = first;
+    swapcontext(&block.scheduler, &warp->context);
     if (!all_in(warp, lanes, State::at_shuffle)) return;
     block.exchanged = {};
     for (int lane = 0; lane < lanes; ++lane) {
@@ -97,42 +100,40 @@ void run_warp(Block& block, unsigned first) {
 
 bool run_block(Block& block) {
   while (true) {
+    for (Fiber& fiber : block.fibers) fiber.state = State::ready;
     for (unsigned warp = (block.grid.threads + kWarpSize - 1) / kWarpSize; warp-- > 0;)
       run_warp(block, warp * kWarpSize);
     if (!all_in(block.fibers.data(), block.fibers.size(), State::at_barrier)) break;
     block.counted = 0;
-    for (Fiber& fiber : block.fibers) {
-      block.counted += static_cast<int>(fiber.value);
-      fiber.state = State::ready;
-    }
+    for (const Fiber& fiber : block.fibers) block.counted += static_cast<int>(fiber.value);
   }
   return !block.has_faulted && all_in(block.fibers.data(), block.fibers.size(), State::done);
 }
 
 void prepare(Fiber& fiber, char* stack, std::size_t bytes) {
-  fiber.state = State::ready;
   getcontext(&fiber.context);
   fiber.context.uc_stack = {stack, 0, bytes};
-  makecontext(&fiber.context, start_lane, 0);
+  makecontext(&fiber.context, run_lane_of_each_block, 0);
+  fiber.context.uc_stack = {};  // Or AddressSanitizer clears the whole stack's shadow at each switch.
 }
 
 }  // namespace
 
 bool run_grid(const Grid& grid) {
+  if (grid.threads > kMostThreads) return false;
   Block block{grid,
               {0, 0, grid.blocks, grid.shared_bytes, sync_block, exchange, check_access, note_write, grid.nanoseconds},
               std::vector<Fiber>(grid.threads)};
   // Kept from launch to launch, since faulting its pages in takes longer than a small kernel.
-  static const std::unique_ptr<char, void (*)(void*)> stacks(static_cast<char*>(std::malloc(kBytesOfAllStacks)),
-                                                             std::free);
+  // They are mapped, since LeakSanitizer would read all of them on the heap.
+  static char* const stacks =
+      static_cast<char*>(mmap(nullptr, kBytesOfAllStacks, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   const std::size_t stack_bytes = std::min(kMostStackBytes, kBytesOfAllStacks / std::bit_ceil(grid.threads));
+  for (std::size_t thread = 0; thread < grid.threads; ++thread)
+    prepare(block.fibers[thread], stacks + thread * stack_bytes, stack_bytes);
   running = &block;
-  bool is_sound = grid.threads <= kMostThreads;
-  for (; is_sound && block.lane.block < grid.blocks; ++block.lane.block) {
-    for (std::size_t thread = 0; thread < grid.threads; ++thread)
-      prepare(block.fibers[thread], stacks.get() + thread * stack_bytes, stack_bytes);
-    is_sound = run_block(block);
-  }
+  bool is_sound = true;
+  for (; is_sound && block.lane.block < grid.blocks; ++block.lane.block) is_sound = run_block(block);
   running = nullptr;
   return is_sound;
 }

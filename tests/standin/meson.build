@@ -9,7 +9,7 @@ standin = [
     dependencies: [cuda_headers, threads, cpp.find_library('dl', required: false)],
     # ThreadSanitizer cannot follow fibers. It still sees the driver's locks.
     cpp_args: ['-fvisibility=default', '-fno-sanitize=thread'],
-    override_options: ['optimization=1'],
+    override_options: ['optimization=2'],
   ),
   shared_library('nvrtc', 'nvrtc.cpp',
     soversion: 13,

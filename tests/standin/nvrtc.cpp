@@ -57,12 +57,14 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int /*numOptions*/, const cha
   std::string folder = std::filesystem::temp_directory_path() / "standin-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr) return NVRTC_ERROR_INTERNAL_ERROR;
   for (const auto& [name, text] : prog->files) std::ofstream(std::filesystem::path(folder) / name) << text;
+  // Linking the default libraries would take longer than compiling a small kernel, and the process has them already.
   const std::string command =
       "cd '" + folder +
       "' && " STANDIN_COMPILER
       " -std=c++17 -O0 -w -shared -fPIC -fno-gnu-unique"
       " -fno-exceptions -ffp-contract=off -fsanitize=signed-integer-overflow,shift,integer-divide-by-zero,bounds"
-      " -fno-sanitize-recover=all -I'" STANDIN_FOLDER "' kernel.cpp -o kernel.so 2> log";
+      " -fno-sanitize-recover=all -I'" STANDIN_FOLDER
+      "' kernel.cpp -nodefaultlibs -lubsan -lm -lgcc -o kernel.so 2> log";
   const bool is_compiled = std::system(command.c_str()) == 0;
   prog->log = contents_of(folder + "/log");
   const std::string library = contents_of(folder + "/kernel.so");

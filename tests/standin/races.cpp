@@ -7,7 +7,7 @@ namespace {
 
 template <class Ranges>
 Ranges merged(Ranges ranges) {
-  std::sort(ranges.begin(), ranges.end());
+  std::sort(ranges.begin(), ranges.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
   Ranges apart;
   for (const auto& range : ranges) {
     if (apart.empty() || range.first > apart.back().second) apart.push_back(range);
