@@ -18,11 +18,11 @@ constexpr std::size_t kMostThreads = 1024;
 constexpr std::size_t kBytesOfAllStacks = 256 << 20;
 constexpr std::size_t kMostStackBytes = 1 << 20;
 
-enum class State : std::uint8_t { ready, at_shuffle, at_barrier, done };
+enum class State : std::uint8_t { at_shuffle, at_barrier, done };
 
 struct Fiber {
   ucontext_t context{};
-  State state = State::ready;
+  State state = State::done;  ///< Where it last paused.
   unsigned long long value = 0;
 };
 
@@ -91,16 +91,12 @@ void run_warp(Block& block, unsigned first) {
     swapcontext(&block.scheduler, &warp->context);
     if (!all_in(warp, lanes, State::at_shuffle)) return;
     block.exchanged = {};
-    for (int lane = 0; lane < lanes; ++lane) {
-      block.exchanged[lane] = warp[lane].value;
-      warp[lane].state = State::ready;
-    }
+    for (int lane = 0; lane < lanes; ++lane) block.exchanged[lane] = warp[lane].value;
   }
 }
 
 bool run_block(Block& block) {
   while (true) {
-    for (Fiber& fiber : block.fibers) fiber.state = State::ready;
     for (unsigned warp = (block.grid.threads + kWarpSize - 1) / kWarpSize; warp-- > 0;)
       run_warp(block, warp * kWarpSize);
     if (!all_in(block.fibers.data(), block.fibers.size(), State::at_barrier)) break;
