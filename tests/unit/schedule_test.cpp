@@ -20,6 +20,12 @@ TEST(ForAnyRows, TheLibrarysCasesGetTheSchedulesThatTheyAreMeantToTest) {
     if (std::string_view(tested.name).starts_with("inner")) {
       EXPECT_TRUE(std::get<Tile>(schedule.shape).phases[0].has_inner_version) << tested.name;
     }
+    if (std::string_view(tested.name).find("passed") != std::string_view::npos) {
+      EXPECT_TRUE(std::get<Tile>(schedule.shape).phases[0].passes_words) << tested.name;
+    }
+    if (std::string_view(tested.name).starts_with("unpacked")) {
+      EXPECT_EQ(std::get<Tile>(schedule.shape).layers[0].type, Type::u16) << tested.name;
+    }
     if (std::string_view(tested.name).starts_with("transposed")) {
       EXPECT_TRUE(std::holds_alternative<Tile>(schedule.shape)) << tested.name;
     }

@@ -58,6 +58,13 @@ int registers_for(int live_words) {
   return kRegistersPerSm / kThreadsPerSm[std::ranges::lower_bound(kMostLiveWords, live_words) - kMostLiveWords.begin()];
 }
 
+std::optional<PassedWords> passed_words_of(const Tile::Phase& phase, const Domain& domain) {
+  if (!phase.passes_words) return std::nullopt;
+  const std::int64_t patches = ceil_div(domain[0], phase.columns);
+  return PassedWords{pipeline_runtime::coordinate(0, {0, patches - 1}) * kWordBytes,
+                     coordinate(PlaceAxis::loaded_x, {0, patches}) * kWordBytes};
+}
+
 /// What differs between the schedules.
 struct Parts {
   std::string_view skeleton;
@@ -77,13 +84,14 @@ class Generator {
         program_(program),
         warps_(schedule.threads / kWarpSize) {
     context.waits_for_memory = schedule.waits_for_memory;
+    context.has_halo = formula.halo().x + formula.halo().y > 0;
     context.staging = place_staging(formula, schedule, context.memory);
     copies = place_accumulators(formula, schedule, program, context.staging.end);
   }
 
   Parts operator()(const Patch& patch) {
     Parts parts{"patch", "Patches", constants_of(patch)};
-    context.is_terse = patch.is_streamed && context.memory.frame_rows() == FrameRows::aligned;
+    context.is_terse = context.memory.frame_rows() == FrameRows::aligned ? patch.is_streamed : has_loops(formula_);
     const std::int64_t warps = patch.warps(formula_.domain);
     parts.grid.most = ceil_div(warps, warps_);
     std::vector<Formula> cases = split_into_cases(formula_);
@@ -127,19 +135,20 @@ class Generator {
     std::string body;
     for (std::size_t index = 0; index < tile.phases.size(); ++index) {
       const Tile::Phase& phase = tile.phases[index];
+      context.passed_words = passed_words_of(phase, domain);
       const Code code =
           select_patch(unroll_phase(subject, tile, index, context.memory), Loading::streamed, context, copies);
       const bool is_last = index + 1 == tile.phases.size();
       const int lanes = is_last ? context.staging.lanes : 1;
-      const std::int64_t threads =
-          round_up(round_up(phase.across(), lanes) * phase.down(), kWarpSize) * parts.grid.most;
+      const std::int64_t threads = phase.warps(lanes) * kWarpSize * parts.grid.most;
       parts.instructions += count_instructions(code) * static_cast<double>(threads);
       parts.definitions += fmt::format(
           "\nstruct Phase{} {{\n  static constexpr i32 kColumns = {}, kLeft = {}, kAcross = {}, kDown = {}, "
           "kInterleave = {}, kLanesInRun = {}, kHaloLanes = {};\n"
-          "  static constexpr bool kIsLast = {};\n\n{}}};\n",
+          "  static constexpr bool kIsLast = {}, kPassesWords = {};\n\n{}}};\n",
           index, phase.columns, phase.area.left, phase.across(), phase.down(), phase.interleave, lanes,
-          phase.halo_lanes, is_last, fmt::format(fmt::runtime(kFunction), "compute", text_of(code)));
+          phase.halo_lanes, is_last, phase.passes_words,
+          fmt::format(fmt::runtime(kFunction), "compute", text_of(code)));
       body +=
           fmt::format("    run_phase<Body, Phase{}>(view, parameter, at, shared);\n", index) + borders_of(tile, index);
     }

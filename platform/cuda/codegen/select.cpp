@@ -13,9 +13,11 @@ constexpr std::size_t kRowsAhead = 4;
 /// A slide has few warps, and asks the L2 cache this early for what they will load.
 constexpr std::int64_t kPrefetchedRows = 8;
 
-/// An unaligned row takes more registers until its words are put in place.
-std::size_t rows_ahead_for(const KernelContext& context) {
-  return context.memory.frame_rows() == FrameRows::any ? kRowsAhead / 2 : kRowsAhead;
+/// An unaligned row takes more registers until its words are put in place. But a tall patch would then wait for memory
+/// many times, unless it has scatters to do meanwhile.
+std::size_t rows_ahead_for(const Unrolled& patch, const KernelContext& context) {
+  if (context.memory.frame_rows() == FrameRows::aligned) return kRowsAhead;
+  return patch.rows.size() > 2 * kRowsAhead && patch.rows[0].scatters.empty() ? 2 * kRowsAhead : kRowsAhead / 2;
 }
 
 std::string combiner(Combine combine) { return combine == Combine::add ? "Add" : "Max"; }
@@ -157,14 +159,16 @@ class PatchSelector {
     Rewriter as_owner([](const Value& value) {
       return value == coordinate(PlaceAxis::is_owned, {0, 1}) ? std::optional<Value>(1) : std::nullopt;
     });
-    const Id place = code.named(fmt::format("{} + at.run.index * {}", staging.start, staging.bytes_of_run));
+    // For narrow elements, a stencil was measured to lose more by it than it saves.
+    const bool stores_sectors = context_.waits_for_memory && (size_of(rows.type) >= kWordBytes || !context_.has_halo);
+    const Id place = code.named(staging.place_of_run(rows, bytes));
     return {Opcode::store_staged,
             Kind::other,
             {select(as_owner(store.condition)), select(store.row), place},
             context_.signature.view_of(store.tensor),
             bytes,
             rows.bare_row_bytes ? fmt::format("write_into_any_row<{}, {}, {}, {}, {}>", bytes, staging.lanes,
-                                              size_of(rows.type), *rows.bare_row_bytes, context_.waits_for_memory)
+                                              size_of(rows.type), *rows.bare_row_bytes, stores_sectors)
                                 : fmt::format("write_staged<{}, {}>", bytes, staging.lanes)};
   }
 
@@ -206,7 +210,7 @@ class PatchSelector {
 
 Code select_patch(const Unrolled& patch, Loading loading, KernelContext& context, const AccumulatorCopies& copies) {
   PatchSelector selector(context, copies);
-  selector.rows_ahead = loading == Loading::rows_ahead ? rows_ahead_for(context) : 0;
+  selector.rows_ahead = loading == Loading::rows_ahead ? rows_ahead_for(patch, context) : 0;
   selector.add_patch(patch);
   Code code = std::move(selector.code).finish();
   if (loading == Loading::streamed) stream_loads(code);

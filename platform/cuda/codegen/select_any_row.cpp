@@ -55,12 +55,13 @@ std::int64_t ValueSelector::rows_after_its_like(const VectorLoad& load) const {
 
 /// Counted from the start of the piece that holds the vector's first byte.
 Id ValueSelector::aligned_word(const VectorLoad& load, std::int64_t index) {
+  if (load.passing_base && index == 1) return code_.add({Opcode::shuffle, Kind::i32, {aligned_word(load, 0)}, 1});
   const Rows rows = context_.memory[load.tensor];
   const std::int64_t size = size_of(rows.type);
   const std::int64_t row_bytes = rows.bare_row_bytes.value();
   const std::int64_t piece = piece_of(load);
   const std::int64_t skipped = index * kWordBytes / piece * piece;
-  Value byte = load.base + load.offset + skipped;
+  Value byte = load.passing_base.value_or(load.base) + load.offset + skipped;
   // Rows that start on words need no word after a vector, and any others have room for one after their end.
   const bool may_follow_row = piece == kWordBytes && skipped == load.bytes && byte->multiple % kWordBytes == 0 &&
                               byte->range.low >= 0 && byte->range.high == row_bytes;
@@ -82,7 +83,7 @@ Id ValueSelector::aligned_word(const VectorLoad& load, std::int64_t index) {
 Id ValueSelector::word_of_any_row(const VectorLoad& load, std::int64_t word) {
   const Rows rows = context_.memory[load.tensor];
   const std::int64_t size = size_of(rows.type);
-  const Value first = load.base + load.offset;
+  Value first = load.base + load.offset;
   if (load.bytes == size || size >= kWordBytes) {
     const std::int64_t bytes = std::min(size, kWordBytes);
     const Value byte = kept_inside(first + kWordBytes * word, rows.bare_row_bytes.value() - bytes, 0);
@@ -90,6 +91,10 @@ Id ValueSelector::word_of_any_row(const VectorLoad& load, std::int64_t word) {
   }
 
   const std::int64_t piece = piece_of(load);
+  const std::int64_t last = rows.bare_row_bytes.value() - size;
+  // The shift then comes from the address that is loaded.
+  if (load.passing_base && first->range.within({0, last}))
+    first = kept_inside(*load.passing_base + load.offset, last, piece - size);
   const Id shift = code_.add(
       {Opcode::low_bits,
        Kind::i32,

@@ -13,7 +13,7 @@ constexpr Id kInstructionsPerTrip = 200;
 
 std::string name_of_axis(std::int64_t axis) {
   if (axis < kFirstFreeAxis) return fmt::format("at.{}", "xyzw"[axis]);
-  return std::array{"at.is_owned", "at.column", "at.row", "y", "at.band"}.at(axis - kFirstFreeAxis);
+  return std::array{"at.is_owned", "at.column", "at.row", "y", "at.band", "at.loaded_x"}.at(axis - kFirstFreeAxis);
 }
 
 bool is_outside_loops(const Value& value) { return (value->varies & kVariesWithCounter) == 0; }
@@ -33,7 +33,7 @@ ValueSelector::ValueSelector(Builder& code, KernelContext& context, const std::v
     if (is_fold(value->op) && is_outside_loops(value))
       loops_[{value->number, value->fold_depth, value->level}].push_back(value);
   }
-  vectors_ = group_loads(values, context.memory);
+  vectors_ = group_loads(values, context.memory, context.passed_words);
 }
 
 Id ValueSelector::operator()(const Value& value) {

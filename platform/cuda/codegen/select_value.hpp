@@ -20,7 +20,9 @@ struct KernelContext {
   Staging staging;
   /// Whether all of its addresses use skip_rows_tersely, which pays where each loaded row is soon used up.
   bool is_terse = false;
-  bool waits_for_memory = false;                        ///< So that instructions are well spent on saving traffic.
+  std::optional<PassedWords> passed_words;  ///< In the phase that is being written.
+  bool waits_for_memory = false;            ///< So that instructions are well spent on saving traffic.
+  bool has_halo = false;
   std::vector<std::shared_ptr<const Stencil>> weights;  ///< The tables that its source must hold.
 };
 

@@ -1,11 +1,22 @@
 #include "platform/cuda/codegen/staging.hpp"
 
+#include <fmt/core.h>
+
 #include "runtime/plan/schedule/stores.hpp"
 
 namespace pipeline_runtime::cuda {
 
 bool is_staged(const Rows& rows, std::int64_t bytes) {
   return !rows.shared_offset && (rows.bare_row_bytes || pipeline_runtime::is_staged(bytes));
+}
+
+std::string Staging::place_of_run(const Rows& rows, std::int64_t bytes) const {
+  const std::string place = fmt::format("{} + at.run.index * {}", start, bytes_of_run);
+  // Lanes that lie two vectors apart leave half the banks to the next run. It may start a vector early, since narrow
+  // elements are not read in whole sectors.
+  const bool starts_early =
+      is_interleaved && rows.bare_row_bytes && size_of(rows.type) < kWordBytes && bytes % (2 * kRowAlignment) == 0;
+  return starts_early ? fmt::format("{} - at.run.index % 2 * {}", place, kRowAlignment) : place;
 }
 
 Staging place_staging(const Formula& formula, const Schedule& schedule, const KernelMemory& memory) {
@@ -16,6 +27,7 @@ Staging place_staging(const Formula& formula, const Schedule& schedule, const Ke
     staging.start = tile->shared_bytes;
     columns = tile->phases.back().columns;
     lanes = tile->phases.back().lanes_in_run();
+    staging.is_interleaved = tile->phases.back().interleave > 1;
   } else {
     const auto* slide = std::get_if<Slide>(&schedule.shape);
     const Patch& patch = slide != nullptr ? slide->patch : std::get<Patch>(schedule.shape);

@@ -15,8 +15,9 @@ enum class PlaceAxis : std::uint8_t {
   is_owned = kFirstFreeAxis,  ///< 0 in the halo, and beyond the domain.
   column,                     ///< In a phase's area, in patches.
   row,
-  step,  ///< The patch that a slide has reached.
-  band,  ///< The first row of patches that a block takes.
+  step,      ///< The patch that a slide has reached.
+  band,      ///< The first row of patches that a block takes.
+  loaded_x,  ///< Like x, but the lane after a row's last patch has the next one.
 };
 inline Value coordinate(PlaceAxis axis, Range range) {
   return pipeline_runtime::coordinate(static_cast<int>(axis), range);

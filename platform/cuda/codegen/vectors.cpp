@@ -21,18 +21,21 @@ Value unbordered(const Value& index) {
 }
 
 struct Access {
-  Access(const Value& value, const Rows& rows)
+  Access(const Value& value, const Rows& rows, const std::optional<PassedWords>& passed_words)
       : load(value), tensor(value->number), size(size_of(rows.type)), pitch(rows.pitch), is_bare(rows.bare_row_bytes) {
     const Address address = address_of(rows.shape, load->operands);
     row = address.row;
     start = split_offset((address.column * rows.channels + address.channel) * size);
     free_start = split_offset((unbordered(address.column) * rows.channels + address.channel) * size);
+    if (passed_words && is_bare && start.base == passed_words->base &&
+        (row->varies & (kVariesWithX | kVariesWithData)) == 0)
+      passing_base = passed_words->passing_base;
   }
 
   /// The widest aligned vector that holds it.
   [[nodiscard]] std::int64_t width() const {
     const std::int64_t widest = std::max(std::gcd(start.base->multiple, kRowAlignment), size);
-    return is_bare && size < kWordBytes && is_loaded_singly(widest, size) ? size : widest;
+    return is_bare && !passing_base && size < kWordBytes && is_loaded_singly(widest, size) ? size : widest;
   }
   [[nodiscard]] std::int64_t aligned() const { return scalar::floor_divide(start.offset, width()) * width(); }
   [[nodiscard]] Key vector() const { return {tensor, row->identity, start.base->identity, aligned()}; }
@@ -46,6 +49,7 @@ struct Access {
   bool is_bare = false;
   Offset start;
   Offset free_start;
+  std::optional<Value> passing_base;
 };
 
 void widen(Range& bytes, std::int64_t first, std::int64_t size) {
@@ -78,7 +82,7 @@ void add_vector(const std::vector<const Access*>& together, Vectors& vectors) {
   const Access& any = *together.front();
   Range used{any.start.offset, any.start.offset};
   for (const Access* access : together) widen(used, access->start.offset, access->size);
-  VectorLoad load{any.tensor, any.row, any.start.base, any.aligned(), any.width()};
+  VectorLoad load{any.tensor, any.row, any.start.base, any.aligned(), any.width(), {}, any.passing_base};
   while (load.bytes > 1) {
     const std::int64_t middle = load.offset + load.bytes / 2;
     if (used.low < middle && used.high >= middle) break;
@@ -92,10 +96,11 @@ void add_vector(const std::vector<const Access*>& together, Vectors& vectors) {
 
 }  // namespace
 
-Vectors group_loads(const std::vector<Value>& values, const KernelMemory& memory) {
+Vectors group_loads(const std::vector<Value>& values, const KernelMemory& memory,
+                    const std::optional<PassedWords>& passed_words) {
   std::vector<Access> accesses;
   for (const Value& value : values) {
-    if (value->op == Op::load) accesses.emplace_back(value, memory[value->number]);
+    if (value->op == Op::load) accesses.emplace_back(value, memory[value->number], passed_words);
   }
   Vectors vectors;
   const auto add_the_rest = [&](auto place_of, auto add) {

@@ -18,6 +18,14 @@ struct VectorLoad {
   std::int64_t bytes = 0;
   /// If that place may be unaligned, where the aligned words that cover it start.
   std::vector<Value> words;
+  /// If the next lane passes it the second of its two words, this takes the place of `base` for the first.
+  std::optional<Value> passing_base;
+};
+
+/// Where lanes lie a word apart, each loads one aligned word of a caller's row, and passes it to the lane before.
+struct PassedWords {
+  Value base;  ///< Of the loads that lie so.
+  Value passing_base;
 };
 
 struct Vectors {
@@ -32,6 +40,7 @@ struct Vectors {
 
 /// Loads share a vector if their addresses differ by a constant, and what they have in common is aligned for it.
 /// Failing that, a run of narrow elements is cut out of the words around it.
-Vectors group_loads(const std::vector<Value>& values, const KernelMemory& memory);
+Vectors group_loads(const std::vector<Value>& values, const KernelMemory& memory,
+                    const std::optional<PassedWords>& passed_words);
 
 }  // namespace pipeline_runtime::cuda

@@ -22,6 +22,7 @@ struct Place {
   i32 band;         ///< The first row of patches that its block takes, if blocks take bands.
   i32 end;          ///< The row of patches where its strip ends.
   i32 column, row;  ///< Its patch, among those of a tile's phase.
+  i32 loaded_x;     ///< Where lanes pass words on, the one after a row's last patch loads one too.
   Run run;
 };
 

@@ -93,16 +93,20 @@ DEVICE Run run_in_tile(i32 column, i32 left_patch, i32 patches_x, bool has_row) 
 /// Whole warps take the patches, since a patch may shuffle. Spare lanes fill up the last run of each row.
 template <class Body, class Phase>
 DEVICE void run_phase(const View* view, const u32* parameter, const Place& tile, u8* shared) {
-  constexpr u32 kAcross = (Phase::kAcross + Phase::kLanesInRun - 1) / Phase::kLanesInRun * Phase::kLanesInRun;
-  constexpr u32 kPatches = kAcross * Phase::kDown;
+  // Where lanes pass words to those before them, one more follows each row and each warp's patches, and owns none.
+  constexpr u32 kMore = Phase::kPassesWords ? 1 : 0;
+  constexpr u32 kInWarp = kWarpSize - kMore;
+  constexpr u32 kInRound = Body::kThreads / kWarpSize * kInWarp;
+  constexpr u32 kAcross = (Phase::kAcross + Phase::kLanesInRun - 1) / Phase::kLanesInRun * Phase::kLanesInRun + kMore;
+  constexpr u32 kPatches = kAcross * Phase::kDown - kMore;
   constexpr i32 kPatchesX = (Body::kImageWidth + Phase::kColumns - 1) / Phase::kColumns;
   // Where all warps take as many rounds, the compiler knows that they stay together, and loads weights once for each.
-  constexpr bool kIsEven = kPatches % Body::kThreads == 0;
+  constexpr bool kIsEven = kPatches % kInRound == 0;
 #pragma unroll 1
-  for (u32 first = warp_index() * kWarpSize, round = 0; kIsEven ? round < kPatches / Body::kThreads : first < kPatches;
-       first += Body::kThreads, ++round) {
-    const bool has_row = first + lane_index() < kPatches;
-    const u32 patch = least(first + lane_index(), kPatches - 1);
+  for (u32 first = warp_index() * kInWarp, round = 0; kIsEven ? round < kPatches / kInRound : first < kPatches;
+       first += kInRound, ++round) {
+    const bool has_row = first + lane_index() < kPatches && lane_index() < kInWarp;
+    const u32 patch = least(first + lane_index(), kPatches + kMore - 1);
     const i32 column = i32((Phase::kLanesInRun > 1 ? first + lane_index() : patch) / Phase::kInterleave % kAcross);
     const i32 left_patch = tile.x * (Body::kWidth / Phase::kColumns) + Phase::kLeft / Phase::kColumns;
     Place at = tile;
@@ -110,6 +114,7 @@ DEVICE void run_phase(const View* view, const u32* parameter, const Place& tile,
     at.row = i32(patch / (Phase::kInterleave * kAcross) * Phase::kInterleave + patch % Phase::kInterleave);
     const i32 x = left_patch + at.column;
     at.x = least(greatest(x, 0), kPatchesX - 1);
+    at.loaded_x = least(greatest(left_patch + column, 0), kPatchesX);
     at.is_owned = has_row && u32(column - Phase::kHaloLanes) < Phase::kAcross - 2 * Phase::kHaloLanes &&
                   (!Phase::kIsLast || x < kPatchesX);
     at.run = run_in_tile<Phase>(column, left_patch, kPatchesX, has_row);

@@ -9,6 +9,7 @@ namespace pipeline_runtime {
 
 /// Instructions in a kernel. More overflow the instruction cache, and take seconds to compile.
 inline constexpr double kMaxCode = 3600;
+inline constexpr double kHarmlessCode = 1800;  ///< Up to here, none of it waits for that cache.
 /// For addresses, and for the values on their way from one total or kept row to the next.
 inline constexpr int kWorkingRegisters = 32;
 /// More leave an SM too few warps to hide its loads behind.
@@ -35,6 +36,8 @@ double slowdown_of_code(double instructions);
 
 /// Fills in a schedule's estimates.
 Schedule estimated(Schedule schedule, const Effort& effort, const Subject& subject, const Target& target);
+
+std::optional<Schedule> fastest_of(std::vector<Schedule> schedules);
 
 /// The lanes on each side of a warp that only compute what their neighbours need.
 int halo_lanes_for(Reach halo, int columns, const Domain& domain);

@@ -178,7 +178,8 @@ std::vector<Patch> streamed_patches(const Subject& subject, const Workload& work
   std::vector<Patch> patches;
   for (int columns = domain[0] > 1 ? 2 : 1; columns <= power_of_two_above(domain[0], kMaxPixelGroup); columns *= 2) {
     for (const int rows : {1, 2, 4, 6, 8, 16, 32}) {
-      if (rows == 6 && subject.halo.y > 3) continue;  // For a taller window, the estimate favours it wrongly.
+      // For a taller window on aligned rows, the estimate favours it wrongly.
+      if (rows == 6 && subject.halo.y > 3 && subject.frame_rows == FrameRows::aligned) continue;
       const Patch patch{columns, rows, kWarpSize, halo_lanes_for(subject.halo, columns, domain), false, true};
       if (patch.halo_lanes <= kMaxHaloLanes && registers_to_stream(patch, workload) <= kMaxRegisters &&
           widest_store(subject, columns) <= kMaxStoredBytes && workload.code_of_patch(columns, rows) <= kMaxCode)

@@ -18,18 +18,10 @@ constexpr double kCyclesPerLoneInstruction = 3;
 constexpr double kWarpsAtHalfPace = 2;
 /// The L2 cache's bandwidth over the memory's.
 constexpr double kCacheSpeedUp = 2.2;
-/// From so many instructions up to kMaxCode, a patch loses up to this share, as measured on an H100.
-constexpr double kHarmlessCode = 1800;
+/// From kHarmlessCode up to kMaxCode, a patch loses up to this share, as measured on an H100.
 constexpr double kSlowdownOfMostCode = 0.15;
 /// Up to here, a small patch is as fast as the memory, and nothing else is tried.
 constexpr std::int64_t kLightWork = 48;
-
-std::optional<Schedule> fastest_of(std::vector<Schedule> schedules) {
-  if (schedules.empty()) return std::nullopt;
-  return std::move(*std::ranges::min_element(schedules, {}, &Schedule::microseconds));
-}
-
-bool shuffles(const Tile& tile) { return tile.phases.back().halo_lanes > 0; }
 
 }  // namespace
 
@@ -66,6 +58,11 @@ Schedule estimated(Schedule schedule, const Effort& effort, const Subject& subje
   return schedule;
 }
 
+std::optional<Schedule> fastest_of(std::vector<Schedule> schedules) {
+  if (schedules.empty()) return std::nullopt;
+  return std::move(*std::ranges::min_element(schedules, {}, &Schedule::microseconds));
+}
+
 std::vector<Schedule> schedules_for(const Formula& formula, const Program& program, const Target& target) {
   const Subject subject(formula, program);
   std::vector<Schedule> schedules;
@@ -84,27 +81,6 @@ std::optional<Schedule> choose_schedule(const Formula& formula, const Program& p
   return fastest_of(schedules_for(formula, program, target));
 }
 
-Schedule for_any_rows(const Schedule& aligned, const Formula& formula, const Program& program, const Target& target) {
-  if (std::holds_alternative<Slide>(aligned.shape)) return aligned;
-  const Subject subject(formula, program, FrameRows::any);
-  const auto* patch = std::get_if<Patch>(&aligned.shape);
-  if (patch != nullptr && !patch->is_streamed) {
-    const Schedule small = small_patch(subject, target).value();
-    return tile_of_transpose(small, subject, target).value_or(small);
-  }
-  if (patch == nullptr && !shuffles(std::get<Tile>(aligned.shape)))
-    return tile_for_any_rows(aligned, subject, target).value_or(aligned);
-
-  // Streaming repeats each load many times, so it may pay to align the rows once, in shared memory.
-  std::vector<Schedule> schedules;
-  if (patch != nullptr) {
-    const Workload workload(subject, formula.roots(), Workload::Neighbours::recomputed);
-    schedules.push_back(schedule_streamed(*patch, workload, subject, target));
-  }
-  add_tiles_of_patches(subject, target, schedules);
-  return fastest_of(std::move(schedules)).value_or(aligned);
-}
-
 std::string describe(const Schedule& schedule) {
   if (const auto* patch = std::get_if<Patch>(&schedule.shape)) {
     return fmt::format("patch: a thread computes {}x{} pixels{}", patch->columns, patch->rows,
@@ -120,7 +96,7 @@ std::string describe(const Schedule& schedule) {
   for (const Tile::Phase& phase : tile.phases) patches.push_back(fmt::format("{}x{}", phase.columns, phase.rows));
   return fmt::format("tile: {} threads compute {}x{} pixels in {} KiB of shared memory, in patches of {}{}",
                      schedule.threads, tile.width, tile.height, ceil_div(tile.shared_bytes, 1024),
-                     fmt::join(patches, " and then "), shuffles(tile) ? " that stream their rows" : "");
+                     fmt::join(patches, " and then "), tile.shuffles() ? " that stream their rows" : "");
 }
 
 }  // namespace pipeline_runtime

@@ -88,11 +88,16 @@ struct Tile {
     int interleave = 1;  ///< So many neighbouring lanes go down, which keeps wide patches out of each other's banks.
     int halo_lanes = 0;  ///< If any, a warp spans the area, and takes the columns beside by shuffle, as in a Patch.
     bool has_inner_version = false;  ///< Of its patch, which looks for no border above or below.
+    /// Its lanes lie a word apart in a caller's rows. Each loads one aligned word, and takes the next by shuffle.
+    bool passes_words = false;
+    bool has_long_runs = false;  ///< However many lanes that leaves spare. An unaligned run stores its ends apart.
 
     [[nodiscard]] int across() const { return (area.right - area.left) / columns; }
     [[nodiscard]] int down() const { return (area.bottom - area.top) / rows; }
     /// Where its stores are staged, each row of patches is dealt to whole runs of so many lanes.
     [[nodiscard]] int lanes_in_run() const;
+    /// That it takes to compute each patch once, in runs of so many lanes.
+    [[nodiscard]] std::int64_t warps(int lanes) const;
   };
 
   int width = 0;
@@ -101,6 +106,7 @@ struct Tile {
   std::vector<Phase> phases;  ///< The last one computes the formula's results.
   std::int64_t shared_bytes = 0;
 
+  [[nodiscard]] bool shuffles() const { return phases.back().halo_lanes > 0; }
   [[nodiscard]] Domain tiles(const Domain& domain) const {
     return {ceil_div(domain[0], width), ceil_div(domain[1], height), domain[2], domain[3]};
   }

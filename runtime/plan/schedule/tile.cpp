@@ -1,9 +1,10 @@
+#include "runtime/plan/schedule/tile.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
 
 #include "runtime/plan/pattern.hpp"
-#include "runtime/plan/schedule/tile_memory.hpp"
 
 namespace pipeline_runtime {
 namespace {
@@ -11,8 +12,6 @@ namespace {
 constexpr std::size_t kMaxPhases = 6;
 constexpr int kMaxRowsInPhase = 32;
 constexpr double kMaxTotals = 96;
-/// A second version of the first phase must leave the kernel quick to compile.
-constexpr double kMaxCodeWithInnerVersion = 2800;
 /// A run takes so little for each pixel that the rows' addresses are much of its work.
 constexpr double kMaxCodeWithInnerRuns = 4600;
 constexpr double kIssueSlowdown = 1.1;
@@ -42,81 +41,79 @@ std::vector<Tile::Layer> layers_of(const Subject& subject) {
   return layers;
 }
 
-/// What one phase computes, and the patches that it could do that in.
-struct PhaseOptions {
-  struct Option {
-    Tile::Phase shape;
-    Work work;
-    double code = 0;
-    double totals = 0;
-    double passes = 1;
-    double store_passes = 1;
-    double slowdown = 1;
+double store_passes_of(const Tile& tile, const Subject& subject) {
+  const Tile::Phase& last = tile.phases.back();
+  const double lanes = last.lanes_in_run();
+  if (has_short_unaligned_runs(tile, subject)) return kUnalignedPassesOfOneLane / lanes;
+  if (lanes <= 2 && is_staged(widest_store(subject, last.columns))) return kLanesOfLine / lanes;
+  return store_passes(subject, last.columns);
+}
+
+}  // namespace
+
+PhaseOptions::PhaseOptions(const Subject& subject, const std::vector<Tile::Layer>& layers, std::size_t phase,
+                           std::size_t phases) {
+  const bool is_last = phase + 1 == phases;
+  std::vector<Value> roots = is_last ? subject.formula.roots() : std::vector<Value>{};
+  Work layer_stores;
+  const IsGiven is_layer = [&](const Value& value) {
+    return std::ranges::any_of(layers, [&](const auto& layer) { return layer.phase < phase && layer.value == value; });
   };
-
-  PhaseOptions(const Subject& subject, const std::vector<Tile::Layer>& layers, std::size_t phase, std::size_t phases) {
-    const bool is_last = phase + 1 == phases;
-    std::vector<Value> roots = is_last ? subject.formula.roots() : std::vector<Value>{};
-    Work layer_stores;
-    const IsGiven is_layer = [&](const Value& value) {
-      return std::ranges::any_of(layers,
-                                 [&](const auto& layer) { return layer.phase < phase && layer.value == value; });
-    };
-    for (const Tile::Layer& layer : layers) {
-      if (layer.phase != phase) continue;
-      roots.push_back(layer.value);
-      layer_stores += work_of_filling(layer);
-    }
-    const std::unordered_map<Value, Reach> needs = needs_of(roots, is_layer);
-    std::int64_t widest = 1;
-    for (const Tile::Layer& layer : layers) {
-      const auto need = needs.find(layer.value);
-      if (need == needs.end() || layer.phase > phase) continue;
-      widest = std::max(widest, size_of(layer.type));
-      if (layer.phase < phase) reads.emplace_back(layer.phase, need->second);
-    }
-
-    const Workload workload(subject, roots, Workload::Neighbours::in_shared_memory, is_layer);
-    const bool has_only_runs = std::ranges::all_of(needs, [](const auto& need) {
-      return need.first->op != Op::window || (need.first->stencil->is_run && !need.first->real);
-    });
-    if (!workload.has_two_versions()) room_for_inner = has_only_runs ? kMaxCodeWithInnerRuns : kMaxCodeWithInnerVersion;
-    const auto most_columns = static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(subject.formula.domain[0])));
-    const bool has_pairs = std::ranges::any_of(needs, [&](const auto& need) {
-      return (need.first->varies & kVariesWithData) != 0 && subject.pairing.fits(need.first);
-    });
-    const bool has_row_loops = std::ranges::any_of(needs, [&](const auto& need) {
-      return need.first->op == Op::window && !is_layer(need.first) && loops_over_rows(*need.first->stencil);
-    });
-    const bool shares_rows = std::ranges::any_of(needs, [](const auto& need) { return need.second.y > 0; });
-    for (int columns = has_pairs ? 2 : 1; columns <= std::min<int>(kMaxPixelGroup, most_columns); columns *= 2) {
-      if (is_last && widest_store(subject, columns) > kMaxStoredBytes) break;
-      for (int rows = 1; rows <= (has_row_loops ? 1 : kMaxRowsInPhase); rows *= 2) {
-        const int interleave = static_cast<int>(std::max<std::int64_t>(columns * widest / kRowAlignment, 1));
-        Option option{{{}, columns, rows, rows == 1 || !reads.empty() ? interleave : 1},
-                      workload.of_patch(columns, rows),
-                      workload.code_of_patch(columns, rows),
-                      workload.totals_of_patch(columns, rows),
-                      workload.passes_of_patch(rows)};
-        option.work += (is_last ? work_of_results(subject, columns) : layer_stores * columns) * rows;
-        option.work += kStartOfPatch;
-        if (is_last) option.store_passes = store_passes(subject, columns);
-        // Wide patches of several rows meet in the banks of a layer that they write. Reading, they gain as little.
-        if (rows > 1) option.work.words *= interleave;
-        // An access takes its turn however few bytes it moves.
-        option.work.words *= std::max(1.0, 4.0 / static_cast<double>(columns * widest));
-        // Where rows share nothing, more of them only make the code longer.
-        if (!shares_rows) option.slowdown = slowdown_of_code(option.code * static_cast<double>(phases));
-        if (option.totals <= kMaxTotals && option.code <= kMaxCode / (static_cast<double>(phases) - 0.4))
-          options.push_back(option);
-      }
-    }
+  for (const Tile::Layer& layer : layers) {
+    if (layer.phase != phase) continue;
+    roots.push_back(layer.value);
+    layer_stores += work_of_filling(layer);
+  }
+  const std::unordered_map<Value, Reach> needs = needs_of(roots, is_layer);
+  std::int64_t widest = 1;
+  for (const Tile::Layer& layer : layers) {
+    const auto need = needs.find(layer.value);
+    if (need == needs.end() || layer.phase > phase) continue;
+    widest = std::max(widest, size_of(layer.type));
+    if (layer.phase < phase) reads.emplace_back(layer.phase, need->second);
   }
 
-  std::vector<std::pair<std::size_t, Reach>> reads;  ///< Earlier phases, and how far beyond its own area.
-  std::vector<Option> options;
-  double room_for_inner = 0;  ///< The kernel's code, with this phase's inner version.
-};
+  const Workload workload(subject, roots, Workload::Neighbours::in_shared_memory, is_layer);
+  has_only_runs = std::ranges::all_of(needs, [](const auto& need) {
+    return need.first->op != Op::window || (need.first->stencil->is_run && !need.first->real);
+  });
+  if (!workload.has_two_versions()) room_for_inner = has_only_runs ? kMaxCodeWithInnerRuns : kMaxCodeOfShortTile;
+  const auto most_columns = static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(subject.formula.domain[0])));
+  const bool has_pairs = std::ranges::any_of(needs, [&](const auto& need) {
+    return (need.first->varies & kVariesWithData) != 0 && subject.pairing.fits(need.first);
+  });
+  const bool has_row_loops = std::ranges::any_of(needs, [&](const auto& need) {
+    return need.first->op == Op::window && !is_layer(need.first) && loops_over_rows(*need.first->stencil);
+  });
+  const bool shares_rows = std::ranges::any_of(needs, [](const auto& need) { return need.second.y > 0; });
+  const bool waits_for_loads =
+      has_only_runs && shares_rows && std::ranges::all_of(needs, [](const auto& need) {
+        return need.first->op != Op::window || need.first->stencil->reduction == Reduction::sum;
+      });
+  for (int columns = has_pairs ? 2 : 1; columns <= std::min<int>(kMaxPixelGroup, most_columns); columns *= 2) {
+    if (is_last && widest_store(subject, columns) > kMaxStoredBytes) break;
+    for (int rows = 1; rows <= (has_row_loops ? 1 : kMaxRowsInPhase); rows *= 2) {
+      const int interleave = static_cast<int>(std::max<std::int64_t>(columns * widest / kRowAlignment, 1));
+      Option option{{{}, columns, rows, rows == 1 || !reads.empty() ? interleave : 1},
+                    workload.of_patch(columns, rows),
+                    workload.code_of_patch(columns, rows),
+                    workload.totals_of_patch(columns, rows),
+                    workload.passes_of_patch(rows)};
+      option.work += (is_last ? work_of_results(subject, columns) : layer_stores * columns) * rows;
+      option.work += kStartOfPatch;
+      option.can_pass_words = waits_for_loads && option.shape.interleave == 1 && workload.loads_one_word(columns);
+      if (is_last) option.store_passes = store_passes(subject, columns);
+      // Wide patches of several rows meet in the banks of a layer that they write. Reading, they gain as little.
+      if (rows > 1) option.work.words *= interleave;
+      // An access takes its turn however few bytes it moves.
+      option.work.words *= std::max(1.0, 4.0 / static_cast<double>(columns * widest));
+      // Where rows share nothing, more of them only make the code longer.
+      if (!shares_rows) option.slowdown = slowdown_of_code(option.code * static_cast<double>(phases));
+      if (option.totals <= kMaxTotals && option.code <= kMaxCode / (static_cast<double>(phases) - 0.4))
+        options.push_back(option);
+    }
+  }
+}
 
 std::vector<PhaseOptions> options_of_phases(const Subject& subject, const std::vector<Tile::Layer>& layers,
                                             std::size_t count) {
@@ -130,15 +127,6 @@ bool has_short_unaligned_runs(const Tile& tile, const Subject& subject) {
   return tile.phases.back().lanes_in_run() < kLanesOfLine && std::ranges::any_of(subject.formula.stores, is_unaligned);
 }
 
-double store_passes_of(const Tile& tile, const Subject& subject) {
-  const Tile::Phase& last = tile.phases.back();
-  const double lanes = last.lanes_in_run();
-  if (has_short_unaligned_runs(tile, subject)) return kUnalignedPassesOfOneLane / lanes;
-  if (lanes <= 2 && is_staged(widest_store(subject, last.columns))) return kLanesOfLine / lanes;
-  return store_passes(subject, last.columns);
-}
-
-/// Picks each phase's patch, from the last phase to the first, since each sets the area of those before it.
 std::optional<Schedule> schedule_tile(Tile tile, int threads, const std::vector<PhaseOptions>& phases,
                                       const Subject& subject, const Target& target) {
   tile.phases.assign(phases.size(), {{0, 0, tile.width, tile.height}});
@@ -159,10 +147,10 @@ std::optional<Schedule> schedule_tile(Tile tile, int threads, const std::vector<
       shape.area = rounded(wanted, shape);
       if (index + 1 == phases.size() && shape.area.bottom != tile.height) continue;
       const bool has_runs = index + 1 == phases.size() && is_staged(widest_store(subject, shape.columns));
-      const std::int64_t patches = round_up(shape.across(), has_runs ? shape.lanes_in_run() : 1) * shape.down();
+      const std::int64_t needed = shape.warps(has_runs ? shape.lanes_in_run() : 1);
       // A warp that has nothing to do leaves its turns to other blocks, but only if they have work.
-      const auto busy = static_cast<double>(ceil_div(patches, kWarpSize));
-      const double turns = (3 * busy + static_cast<double>(round_up(patches, threads)) / kWarpSize) / 4;
+      const auto busy = static_cast<double>(needed);
+      const double turns = (3 * busy + static_cast<double>(round_up(needed, threads / kWarpSize))) / 4;
       // Each byte that crosses the L2 cache once more delays the rest by about a cycle.
       const double caching = (option.store_passes - 1) * written_bytes + (option.passes - 1) * read_bytes;
       const double cost = turns * (option.work.cycles() * option.slowdown + caching * shape.columns * shape.rows);
@@ -195,7 +183,7 @@ std::optional<Schedule> schedule_tile(Tile tile, int threads, const std::vector<
   if (!occupancy) return std::nullopt;
 
   effort.store_passes = store_passes_of(tile, subject);
-  if (threads != kBestThreads) effort.issue_slowdown *= kSlowdownOfOtherBlocks;
+  if (threads < kBestThreads || threads > kBestThreads + kWarpSize) effort.issue_slowdown *= kSlowdownOfOtherBlocks;
   effort.issue_slowdown *= 1 + kSlowdownOfPhase * static_cast<double>(phases.size() - 2);
   effort.resident = occupancy->warps * effort.work.instructions / rounds_of_block;
   const Domain tiles = tile.tiles(subject.formula.domain);
@@ -204,7 +192,6 @@ std::optional<Schedule> schedule_tile(Tile tile, int threads, const std::vector<
   return estimated({std::move(tile), threads, occupancy->registers}, effort, subject, target);
 }
 
-/// Widths and heights.
 std::vector<std::pair<int, int>> sizes_of_tiles(const Domain& domain) {
   std::vector<std::pair<int, int>> sizes;
   for (const int width : {32, 64, 96, 128, 192, 224, 256, 448, 480, 512}) {
@@ -216,12 +203,16 @@ std::vector<std::pair<int, int>> sizes_of_tiles(const Domain& domain) {
   return sizes;
 }
 
-}  // namespace
-
 int Tile::Phase::lanes_in_run() const {
   int lanes = kWarpSize / interleave;
+  if (has_long_runs) return std::min(lanes, static_cast<int>(std::bit_ceil(static_cast<unsigned>(across()))));
   while (7 * round_up(across(), lanes) > 8 * across()) lanes /= 2;  // At most an eighth of them are spare.
   return lanes;
+}
+
+std::int64_t Tile::Phase::warps(int lanes) const {
+  if (passes_words) return ceil_div((across() + 1) * down() - 1, kWarpSize - 1);
+  return ceil_div(round_up(across(), lanes) * down(), kWarpSize);
 }
 
 void add_tiles(const Subject& subject, const Target& target, std::vector<Schedule>& schedules) {
@@ -238,31 +229,6 @@ void add_tiles(const Subject& subject, const Target& target, std::vector<Schedul
         schedules.push_back(std::move(*schedule));
     }
   }
-}
-
-std::optional<Schedule> tile_for_any_rows(const Schedule& aligned, const Subject& subject, const Target& target) {
-  Tile tile = std::get<Tile>(aligned.shape);
-  std::vector<PhaseOptions> phases = options_of_phases(subject, tile.layers, tile.phases.size());
-  // Only a phase that loads its rows several times is slow enough at it to gain from another patch.
-  for (std::size_t index = 0; index < phases.size(); ++index) {
-    std::erase_if(phases[index].options, [&own = tile.phases[index]](const PhaseOptions::Option& option) {
-      return option.passes == 1 && (option.shape.columns != own.columns || option.shape.rows != own.rows);
-    });
-  }
-  std::optional<Schedule> best = schedule_tile(tile, aligned.threads, phases, subject, target);
-  if (!has_short_unaligned_runs(tile, subject)) return best;
-  for (const std::pair<int, int>& size : sizes_of_tiles(subject.formula.domain)) {
-    if (size.first <= std::get<Tile>(aligned.shape).width) continue;
-    std::tie(tile.width, tile.height) = size;
-    std::optional<Schedule> other = schedule_tile(tile, aligned.threads, phases, subject, target);
-    if (other && (!best || other->microseconds < best->microseconds)) best = std::move(other);
-  }
-  if (!best) return best;
-  // One more warp saves the widened first phase a round in which the others would wait.
-  const Tile& widened = std::get<Tile>(best->shape);
-  const auto threads = static_cast<int>(round_up(widened.phases[0].across() * widened.phases[0].down(), kWarpSize));
-  if (threads != aligned.threads + kWarpSize) return best;
-  return schedule_tile(widened, threads, phases, subject, target).value_or(*best);
 }
 
 }  // namespace pipeline_runtime

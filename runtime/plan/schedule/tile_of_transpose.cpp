@@ -46,10 +46,14 @@ std::optional<Schedule> tile_of_transpose(const Schedule& small, const Subject& 
   tile.height = std::max(kFewestPixelsOfRow, static_cast<int>(kFewestBytesOfRow / bytes));
   if (formula.domain[0] < tile.width / 2 || formula.domain[1] < tile.height) return std::nullopt;
 
+  // The tiles share a row's length evenly, in pairs of patches.
+  const std::int64_t across = ceil_div(formula.domain[0], tile.width);
+  tile.width = static_cast<int>(round_up(ceil_div(formula.domain[0], across), 2 * patch.columns));
   const Tile::Area area = {0, 0, tile.width, tile.height};
   const auto rows_of_words = static_cast<int>(kWordBytes / std::gcd(bytes, kWordBytes));
   tile.phases = {{area, patch.columns, rows_of_words, tile.height / rows_of_words},
                  {area, patch.columns, std::min(patch.rows, kRowsOfStoring)}};
+  tile.phases.back().has_long_runs = true;
   place_layers(tile);
   const std::optional<Occupancy> occupancy = occupancy_of(tile, kThreadsOfTranspose, 0, subject, target);
   if (!occupancy) return std::nullopt;

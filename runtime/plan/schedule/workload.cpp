@@ -152,7 +152,7 @@ Subject::Subject(const Formula& its_formula, const Program& its_program, FrameRo
 }
 
 Workload::Workload(const Subject& subject, const std::vector<Value>& roots, Neighbours neighbours,
-                   const IsGiven& is_layer)
+                   const IsGiven& is_layer, std::int64_t narrowest_layer)
     : neighbours_(neighbours) {
   const std::unordered_map<Value, Reach> needs = needs_of(roots, is_layer);
   std::unordered_map<Value, Reach> tapped;
@@ -165,7 +165,8 @@ Workload::Workload(const Subject& subject, const std::vector<Value>& roots, Neig
     if ((value->varies & kVariesWithCounter) != 0) entry.trips = steps;
     entry.is_paired = subject.pairing.computes_pairs(value);
     if (is_layer && is_layer(value)) {
-      const double bytes = value->range.within(range_of(Type::u8)) && !value->real ? 1 : 4 * subject.words_of(value);
+      const bool is_narrow = value->range.within(range_of(Type::u8)) && !value->real;
+      const double bytes = is_narrow ? static_cast<double>(narrowest_layer) : 4 * subject.words_of(value);
       entry.each = {bytes / 16 + (bytes == 1 ? 0.5 : 0), bytes == 1 ? 0.5 : 0, bytes / 4};
     } else if (value->op == Op::load) {
       const TensorEntry& tensor = subject.program.tensors[value->number];
@@ -247,6 +248,12 @@ Work Workload::of_patch(int columns, int rows) const { return total(columns, row
 
 double Workload::code_of_patch(int columns, int rows) const {
   return total(columns, rows, false).instructions * (has_two_versions_ ? 1.6 : 1);
+}
+
+bool Workload::loads_one_word(int columns) const {
+  return std::ranges::any_of(entries_, [&](const Entry& entry) {
+    return entry.unaligned_size > 0 && entry.unaligned_size < kWordBytes && columns * entry.loaded_bytes == kWordBytes;
+  });
 }
 
 double Workload::totals_of_patch(int columns, int rows) const { return totals_ * columns * rows; }

@@ -59,14 +59,17 @@ class Workload {
   /// Where a thread finds the neighbours of its patch.
   enum class Neighbours : std::uint8_t { recomputed, kept, in_shared_memory };
 
+  /// A layer of bytes may be unpacked to `narrowest_layer` bytes for each.
   Workload(const Subject& subject, const std::vector<Value>& roots, Neighbours neighbours,
-           const IsGiven& is_layer = nullptr);
+           const IsGiven& is_layer = nullptr, std::int64_t narrowest_layer = 1);
 
   [[nodiscard]] Work of_patch(int columns, int rows) const;
   /// The instructions that it takes to write that out. A loop counts once.
   [[nodiscard]] double code_of_patch(int columns, int rows) const;
   /// The registers for the windows' totals, if rows and columns are streamed through them.
   [[nodiscard]] double totals_of_patch(int columns, int rows) const;
+  /// Whether a row of a patch is one word of narrow elements in a caller's row, which lies in two aligned words.
+  [[nodiscard]] bool loads_one_word(int columns) const;
   /// Whether it expects values in a range.
   [[nodiscard]] bool has_two_versions() const { return has_two_versions_; }
   /// How often the tensors' pixels are loaded.
