@@ -91,6 +91,7 @@ class Generator {
 
   Parts operator()(const Patch& patch) {
     Parts parts{"patch", "Patches", constants_of(patch)};
+    // On any rows, a loop has an address for nearly each load.
     context.is_terse = context.memory.frame_rows() == FrameRows::aligned ? patch.is_streamed : has_loops(formula_);
     const std::int64_t warps = patch.warps(formula_.domain);
     parts.grid.most = ceil_div(warps, warps_);

@@ -12,8 +12,8 @@ bool is_staged(const Rows& rows, std::int64_t bytes) {
 
 std::string Staging::place_of_run(const Rows& rows, std::int64_t bytes) const {
   const std::string place = fmt::format("{} + at.run.index * {}", start, bytes_of_run);
-  // Lanes that lie two vectors apart leave half the banks to the next run. It may start a vector early, since narrow
-  // elements are not read in whole sectors.
+  // Lanes that lie two vectors apart leave half the banks to the next run. It may start a vector early, since a
+  // stencil does not read narrow elements in whole sectors.
   const bool starts_early =
       is_interleaved && rows.bare_row_bytes && size_of(rows.type) < kWordBytes && bytes % (2 * kRowAlignment) == 0;
   return starts_early ? fmt::format("{} - at.run.index % 2 * {}", place, kRowAlignment) : place;
