@@ -84,6 +84,8 @@ inline constexpr auto kRowsCases = std::to_array<RowsCase>({
      "patches of 2x16"},
     {"unpacked_layer", "{format: mono8, size: 700x1100}", "{name: b, op: erode, shape: ellipse, size: 31}", 1,
      "that stream"},
+    {"layered_bytes", "{format: mono8, size: 1400x900}", "{name: b, op: erode, shape: ellipse, size: 45}", 1,
+     "that stream"},
     {"layered_floats", "{type: f32, shape: [70, 251]}", "{name: b, op: dilate, shape: ellipse, size: 63}", 4,
      "that stream"},
     {"layered_zeros", "{format: mono16, size: 950x760}", "{name: b, op: box, size: 13, border: zero}", 2,

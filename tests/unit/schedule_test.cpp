@@ -23,6 +23,9 @@ TEST(ForAnyRows, TheLibrarysCasesGetTheSchedulesThatTheyAreMeantToTest) {
     if (std::string_view(tested.name).find("passed") != std::string_view::npos) {
       EXPECT_TRUE(std::get<Tile>(schedule.shape).phases[0].passes_words) << tested.name;
     }
+    if (std::string_view(tested.name) == "layered_bytes") {
+      EXPECT_EQ(std::get<Tile>(schedule.shape).layers[0].type, Type::u8);
+    }
     if (std::string_view(tested.name).starts_with("unpacked")) {
       EXPECT_EQ(std::get<Tile>(schedule.shape).layers[0].type, Type::u16) << tested.name;
     }
